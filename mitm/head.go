@@ -64,7 +64,7 @@ func cutLine(text string) (line, rest string) {
 }
 
 func parseFields(block string) (Header, error) {
-	const spare = 6 // for the fields that an exchange adds
+	const spare = 8 // for the rate headers that an exchange adds
 	header := make(Header, 0, strings.Count(block, "\n")+spare)
 	for line, rest := cutLine(block); line != ""; line, rest = cutLine(rest) {
 		name, value, found := strings.Cut(line, ":")

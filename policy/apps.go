@@ -62,7 +62,7 @@ type App struct {
 type Alias struct{ Name, Version string }
 
 // as gives the app's version under one of its names. An empty name is its own.
-func (a App) as(name string) (version string, known bool) {
+func (a *App) as(name string) (version string, known bool) {
 	if i := slices.IndexFunc(a.Aliases, func(alias Alias) bool { return alias.Name == name }); i >= 0 {
 		return a.Aliases[i].Version, true
 	}
@@ -101,18 +101,21 @@ func (d *Document) DecideApp(app App, key string, now time.Time) AppDecision {
 	if d == nil || d.Apps == nil {
 		return AppDecision{Standing: Unvetted}
 	}
-	found := d.weigh(func(yield func(Standing, Terms) bool) {
-		for _, rule := range d.Apps.Approved {
-			if rule.matches(app, Approved) && !yield(Approved, rule.Terms) {
-				return
+	var found verdict
+	scope := d.scopeOf(key)
+	weigh := func(standing Standing, rules []AppRule) {
+		for i := range rules {
+			rule := &rules[i]
+			if !rule.Selects(&app) {
+				continue
+			}
+			if reach := scope.narrowness(&rule.Terms); reach > 0 && rule.fits(&app, standing) {
+				found.weigh(ruling{standing, &rule.Terms, reach}, now)
 			}
 		}
-		for _, rule := range d.Apps.Denied {
-			if rule.matches(app, Denied) && !yield(Denied, rule.Terms) {
-				return
-			}
-		}
-	}, key, now)
+	}
+	weigh(Approved, d.Apps.Approved)
+	weigh(Denied, d.Apps.Denied)
 	switch found.standing {
 	case Approved:
 		return AppDecision{Standing: Approved}
@@ -124,13 +127,14 @@ func (d *Document) DecideApp(app App, key string, now time.Time) AppDecision {
 }
 
 // Selects reports whether the rule's name and path match, so that its hash and signer are worth computing.
-func (r *AppRule) Selects(app App) bool {
+func (r *AppRule) Selects(app *App) bool {
 	_, named := app.as(r.Name)
 	return named && (r.Path == "" || r.Path == app.Path || slices.Contains(app.RulePaths, r.Path))
 }
 
-func (r *AppRule) matches(app App, standing Standing) bool {
-	if app.Name == UnknownApp || !r.Selects(app) ||
+// fits is for an app that the rule selects.
+func (r *AppRule) fits(app *App, standing Standing) bool {
+	if app.Name == UnknownApp ||
 		r.SHA256 != "" && r.SHA256 != app.SHA256 ||
 		r.Signer != "" && !strings.EqualFold(r.Signer, app.Signer) {
 		return false

@@ -3,9 +3,11 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // CauseMCP refuses a call that offers a blocked MCP server's tools, or a connection to its host.
@@ -58,21 +60,53 @@ type MCPDecision struct {
 	Why string
 }
 
+// ServerRules are the rules that are about one MCP server and reach one key. They never change.
+type ServerRules struct {
+	server  MCPServer
+	whole   []ruling
+	tools   []toolRuling
+	blocks  bool // a pending server is refused
+	inFleet bool
+}
+
+// RulesFor picks a server's rules for the named key. A nil document has none.
+func (d *Document) RulesFor(server MCPServer, key string) *ServerRules {
+	picked := &ServerRules{server: server}
+	if d == nil || d.MCP == nil {
+		return picked
+	}
+	picked.blocks, picked.inFleet = d.MCP.Pending == "block", d.InFleet
+	scope := d.scopeOf(key)
+	for standing, rule := range d.MCP.about(server) {
+		switch r := (ruling{standing, &rule.Terms, scope.narrowness(&rule.Terms)}); {
+		case r.reach == 0:
+		case rule.Tool == "":
+			picked.whole = append(picked.whole, r)
+		default:
+			picked.tools = append(picked.tools, toolRuling{r, FoldToolName(rule.Tool)})
+		}
+	}
+	return picked
+}
+
 // DecideMCP gives a server's standing on the named key. A nil document has no rules.
 func (d *Document) DecideMCP(server MCPServer, key string, now time.Time) MCPDecision {
-	if d == nil || d.MCP == nil {
-		return MCPDecision{Standing: Pending}
+	return d.RulesFor(server, key).Decide(now)
+}
+
+// Decide gives the standing of the server as a whole.
+func (s *ServerRules) Decide(now time.Time) MCPDecision {
+	var found verdict
+	for _, r := range s.whole {
+		found.weigh(r, now)
 	}
-	found := d.weighMCP(server, key, now, func(tool string) bool { return tool == "" })
-	decision := MCPDecision{Standing: found.standing}
-	if found.standing == "" {
-		decision.Standing = Pending
-	}
-	if decision.Standing == Denied || decision.Standing == Pending && d.MCP.Pending == "block" {
+	server := s.server
+	decision := MCPDecision{Standing: cmp.Or(found.standing, Pending)}
+	if decision.Standing == Denied || decision.Standing == Pending && s.blocks {
 		advice := "ask your administrator to approve it"
 		switch {
 		case decision.Standing == Denied:
-		case d.InFleet:
+		case s.inFleet:
 			advice = fmt.Sprintf("ask for it with `edge mcp request %s`", pastable(server.Name))
 		default:
 			advice = fmt.Sprintf("run `edge mcp approve %s` if the policy is yours", pastable(server.Name))
@@ -85,20 +119,20 @@ func (d *Document) DecideMCP(server MCPServer, key string, now time.Time) MCPDec
 	return decision
 }
 
-// weighMCP weighs the rules for a server whose tool field is wanted.
-func (d *Document) weighMCP(server MCPServer, key string, now time.Time, wanted func(tool string) bool) verdict {
-	return d.weigh(func(yield func(Standing, Terms) bool) {
-		for _, rule := range d.MCP.Approved {
-			if wanted(rule.Tool) && rule.matches(server, Approved) && !yield(Approved, rule.Terms) {
-				return
+// about gives the rules that match a server, in any scope: the denials, and then the approvals.
+func (r *MCPRules) about(server MCPServer) iter.Seq2[Standing, *MCPRule] {
+	return func(yield func(Standing, *MCPRule) bool) {
+		folded := FoldMCPName(server.Name)
+		each := func(standing Standing, rules []MCPRule) bool {
+			for i := range rules {
+				if rules[i].matches(&server, folded, standing) && !yield(standing, &rules[i]) {
+					return false
+				}
 			}
+			return true
 		}
-		for _, rule := range d.MCP.Denied {
-			if wanted(rule.Tool) && rule.matches(server, Denied) && !yield(Denied, rule.Terms) {
-				return
-			}
-		}
-	}, key, now)
+		_ = each(Denied, r.Denied) && each(Approved, r.Approved)
+	}
 }
 
 // includes reports whether a denial of id reaches the server: by its former ID, or by one of the things that it runs.
@@ -121,21 +155,32 @@ func (s MCPServer) InPluginAs(name string) bool {
 }
 
 // matches takes an approval at its word, and lets a denial reach further.
-func (r *MCPRule) matches(server MCPServer, standing Standing) bool {
+func (r *MCPRule) matches(server *MCPServer, foldedName string, standing Standing) bool {
 	denial := standing == Denied
-	return (r.Name == "" || FoldMCPName(r.Name) == FoldMCPName(server.Name) || denial && server.InPluginAs(r.Name)) &&
+	return (r.Name == "" || foldsTo(r.Name, foldedName) || denial && server.InPluginAs(r.Name)) &&
 		(r.ID == "" || strings.EqualFold(r.ID, server.ID) || denial && server.includes(r.ID)) &&
 		(r.Host == "" || CoveringDomain([]string{r.Host}, server.Host) != "")
 }
 
 // FoldMCPName removes the differences that agents introduce when they build tool names from a server's name.
-func FoldMCPName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
+func FoldMCPName(name string) string { return strings.Map(foldMCPRune, name) }
+
+func foldMCPRune(r rune) rune {
+	if r = unicode.ToLower(r); 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+		return r
+	}
+	return '_'
+}
+
+// foldsTo spares a copy of each rule's name, for each server.
+func foldsTo(name, folded string) bool {
+	for _, r := range name {
+		if folded == "" || foldMCPRune(r) != rune(folded[0]) {
+			return false
 		}
-		return '_'
-	}, strings.ToLower(name))
+		folded = folded[1:]
+	}
+	return folded == ""
 }
 
 var mcpIDKinds = []string{"npm", "pypi", "image", "url", "command"}

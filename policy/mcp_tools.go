@@ -11,28 +11,41 @@ import (
 
 const maxToolName = 256
 
+// toolRuling is about the tools that a folded name or pattern matches.
+type toolRuling struct {
+	ruling
+	pattern string
+}
+
 // DecideTool gives the standing of one tool, by the rules for tools alone: it is Pending, and not refused, if none
 // matches. The narrowest scope wins, within it a whole name beats a pattern, and then a denial wins.
-func (d *Document) DecideTool(server MCPServer, tool, key string, now time.Time) MCPDecision {
-	if d == nil || d.MCP == nil {
+func (s *ServerRules) DecideTool(tool string, now time.Time) MCPDecision {
+	if len(s.tools) == 0 {
 		return MCPDecision{Standing: Pending}
 	}
 	tool = FoldToolName(tool)
-	named := d.weighMCP(server, key, now, func(pattern string) bool { return pattern != "" && FoldToolName(pattern) == tool })
-	found := d.weighMCP(server, key, now, func(pattern string) bool { return matchesTool(pattern, tool) })
-	if named.standing != "" && d.narrowness(named.terms, key) >= d.narrowness(found.terms, key) {
+	var named, found verdict
+	for _, r := range s.tools {
+		if r.pattern == tool {
+			named.weigh(r.ruling, now)
+		}
+		if matched, _ := glob.Match(r.pattern, tool); matched { // folding leaves no character that could be an error
+			found.weigh(r.ruling, now)
+		}
+	}
+	if named.reach >= found.reach {
 		found = named
 	}
-	return found.aboutTool(server, tool)
+	return found.aboutTool(s.server, tool)
 }
 
 // DenyAnyTool refuses a server whose tools cannot be seen one by one, if one of them is denied.
-func (d *Document) DenyAnyTool(server MCPServer, key string, now time.Time) *Refusal {
-	for _, rule := range d.MCP.Denied {
-		if rule.Tool == "" {
+func (s *ServerRules) DenyAnyTool(now time.Time) *Refusal {
+	for _, r := range s.tools {
+		if r.standing != Denied {
 			continue
 		}
-		if refusal := d.DecideTool(server, rule.Tool, key, now).Refusal; refusal != nil {
+		if refusal := s.DecideTool(r.pattern, now).Refusal; refusal != nil {
 			return refusal
 		}
 	}
@@ -49,16 +62,12 @@ func (v verdict) aboutTool(server MCPServer, tool string) MCPDecision {
 
 // FoldToolName is FoldMCPName for a tool, or for a pattern in which * stands for any text.
 func FoldToolName(name string) string {
-	parts := strings.Split(name, "*")
-	for i, part := range parts {
-		parts[i] = FoldMCPName(part)
-	}
-	return strings.Join(parts, "*")
-}
-
-func matchesTool(pattern, folded string) bool {
-	matched, _ := glob.Match(FoldToolName(pattern), folded) // folding leaves no character that could be an error
-	return pattern != "" && matched
+	return strings.Map(func(r rune) rune {
+		if r == '*' {
+			return r
+		}
+		return foldMCPRune(r)
+	}, name)
 }
 
 func checkTool(c *checker, tool string) {
@@ -77,8 +86,9 @@ func (r *MCPRules) DeniesTools() bool {
 
 // ToolStanding is what comes of a tool: its server's standing, unless the server passes and a rule is about the tool.
 func (d *Document) ToolStanding(server MCPServer, tool, key string, now time.Time) (_ Standing, blocked bool) {
-	decision := d.DecideMCP(server, key, now)
-	if own := d.DecideTool(server, tool, key, now); own.Standing == Denied || own.Standing == Approved && decision.Refusal == nil {
+	rules := d.RulesFor(server, key)
+	decision := rules.Decide(now)
+	if own := rules.DecideTool(tool, now); own.Standing == Denied || own.Standing == Approved && decision.Refusal == nil {
 		decision = own
 	}
 	return decision.Standing, decision.Refusal != nil
@@ -89,14 +99,9 @@ func (d *Document) RuledTools(server MCPServer) (tools []string) {
 	if d == nil || d.MCP == nil {
 		return nil
 	}
-	for _, list := range []struct {
-		standing Standing
-		rules    []MCPRule
-	}{{Denied, d.MCP.Denied}, {Approved, d.MCP.Approved}} {
-		for _, rule := range list.rules {
-			if rule.Tool != "" && rule.matches(server, list.standing) && !slices.Contains(tools, rule.Tool) {
-				tools = append(tools, rule.Tool)
-			}
+	for _, rule := range d.MCP.about(server) {
+		if rule.Tool != "" && !slices.Contains(tools, rule.Tool) {
+			tools = append(tools, rule.Tool)
 		}
 	}
 	return tools

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -27,43 +26,62 @@ type Terms struct {
 	Note      string     `json:"note,omitempty" doc:"Why. A denial shows it to the user."`
 }
 
+// ruling is what one rule says of a subject that it matches.
+type ruling struct {
+	standing Standing
+	terms    *Terms
+	reach    int // as scope.narrowness gives it
+}
+
 // verdict is the outcome of weighing the rules that match. Its standing is empty when none applies.
 type verdict struct {
-	standing Standing
-	terms    Terms
-	lapsed   *time.Time // when a matching approval expired
+	ruling
+	lapsed *time.Time // when a matching approval expired
 }
 
 // weigh applies the precedence of app and MCP rules: the narrowest scope wins, and within it a denial.
-func (d *Document) weigh(matches iter.Seq2[Standing, Terms], key string, now time.Time) verdict {
-	var best verdict
-	bestReach := 0
-	for standing, terms := range matches {
-		reach := d.narrowness(terms, key)
-		switch {
-		case reach == 0:
-		case terms.ExpiresAt != nil && !now.Before(*terms.ExpiresAt):
-			if standing == Approved {
-				best.lapsed = terms.ExpiresAt
-			}
-		case reach > bestReach, reach == bestReach && standing == Denied:
-			best.standing, best.terms, bestReach = standing, terms, reach
+func (v *verdict) weigh(r ruling, now time.Time) {
+	switch {
+	case r.terms.ExpiresAt != nil && !now.Before(*r.terms.ExpiresAt):
+		if r.standing == Approved {
+			v.lapsed = r.terms.ExpiresAt
 		}
+	case r.reach > v.reach, r.reach == v.reach && r.standing == Denied:
+		v.ruling = r
 	}
-	return best
 }
 
-// narrowness ranks a rule's scope for a key: 3 for the key, 2 for its team, 1 for the fleet, 0 for someone else.
-func (d *Document) narrowness(terms Terms, key string) int {
+// scope is a key, as rules see it.
+type scope struct {
+	key      string
+	team     string
+	unsought []Key // where to seek the team, which only a team's rule needs
+}
+
+func (d *Document) scopeOf(key string) scope { return scope{key: key, unsought: d.Keys} }
+
+// narrowness ranks a rule's scope: 3 for the key, 2 for its team, 1 for the fleet, 0 for someone else.
+func (s *scope) narrowness(terms *Terms) int {
 	switch {
 	case terms.Key == "" && terms.Team == "":
 		return 1
-	case terms.Key != "" && terms.Key == key:
+	case terms.Key != "" && terms.Key == s.key:
 		return 3
-	case terms.Key == "" && slices.ContainsFunc(d.Keys, func(k Key) bool { return k.Name == key && k.Team == terms.Team }):
+	case terms.Key == "" && terms.Team == s.ownTeam():
 		return 2
 	}
 	return 0
+}
+
+func (s *scope) ownTeam() string {
+	for i := range s.unsought {
+		if s.unsought[i].Name == s.key {
+			s.team = s.unsought[i].Team
+			break
+		}
+	}
+	s.unsought = nil
+	return s.team
 }
 
 // reason completes a sentence about a denied subject, or one with no approval in force.

@@ -142,10 +142,12 @@ func (d *Document) Overrules(approval Ruling, now time.Time) bool {
 			server.Host, _, _ = strings.Cut(address, ":")
 		}
 		return d.MCP != nil && slices.ContainsFunc(d.MCP.Denied, func(r MCPRule) bool {
-			return beats(r.Terms) && FoldToolName(r.Tool) == FoldToolName(rule.Tool) && r.matches(server, Denied)
+			return beats(r.Terms) && FoldToolName(r.Tool) == FoldToolName(rule.Tool) && r.matches(&server, FoldMCPName(server.Name), Denied)
 		})
 	}
 	rule := approval.appRule()
 	app := App{Name: rule.Name, Path: rule.Path, SHA256: rule.SHA256, Signer: rule.Signer}
-	return d.Apps != nil && slices.ContainsFunc(d.Apps.Denied, func(r AppRule) bool { return beats(r.Terms) && r.Version == "" && r.matches(app, Denied) })
+	return d.Apps != nil && slices.ContainsFunc(d.Apps.Denied, func(r AppRule) bool {
+		return beats(r.Terms) && r.Version == "" && r.Selects(&app) && r.fits(&app, Denied)
+	})
 }

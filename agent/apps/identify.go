@@ -87,7 +87,7 @@ func (id *Identifier) pin(app *policy.App, content string, home func() string) {
 		if rule.Path != "" && rule.Path != app.Path && leadsTo(rule.Path, app.Path, home) {
 			app.RulePaths = append(app.RulePaths, rule.Path)
 		}
-		if !rule.Selects(*app) {
+		if !rule.Selects(app) {
 			continue
 		}
 		if rule.SHA256 != "" && app.SHA256 == "" {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/edge-governance/edge/agent/apps"
@@ -33,6 +34,23 @@ type mcpScan struct {
 	began time.Time
 	// result runs the scan once, outside the lock, and gives the caller's working directory too.
 	result func() (*mcp.Inventory, string)
+	screen atomic.Pointer[keyedScreen]
+}
+
+// keyedScreen is the latest that a scan was asked for. A process seldom changes its key.
+type keyedScreen struct {
+	*mcp.Screen
+	app, key string
+}
+
+func (s *mcpScan) screenFor(app, key string) *mcp.Screen {
+	latest := s.screen.Load()
+	if latest == nil || latest.app != app || latest.key != key {
+		servers, directory := s.result()
+		latest = &keyedScreen{servers.Screen(s.under.Document, mcp.Evidence{App: app, Directory: directory}, key), app, key}
+		s.screen.Store(latest)
+	}
+	return latest.Screen
 }
 
 func (s *mcpScans) of(caller process.Process, under *authority.Policy, maxAge time.Duration) *mcpScan {
@@ -45,18 +63,18 @@ func (s *mcpScans) of(caller process.Process, under *authority.Policy, maxAge ti
 		s.recent = map[process.Process]*mcpScan{}
 	}
 	maps.DeleteFunc(s.recent, func(_ process.Process, scan *mcpScan) bool { return time.Since(scan.began) > mcpScanLife })
-	s.recent[caller] = &mcpScan{under, time.Now(), sync.OnceValues(func() (*mcp.Inventory, string) {
+	s.recent[caller] = &mcpScan{under: under, began: time.Now(), result: sync.OnceValues(func() (*mcp.Inventory, string) {
 		return mcp.ScanFor(under.Document, apps.HomeOf(caller.User), caller)
 	})}
 	return s.recent[caller]
 }
 
 // refuse judges by the caller's list of servers, and makes sure of a refusal with a fresh one.
-func (s *mcpScans) refuse(caller process.Process, under *authority.Policy, judge func(*mcp.Inventory, string) *policy.Refusal) *policy.Refusal {
-	if judge(s.of(caller, under, mcpScanLife).result()) == nil {
+func (s *mcpScans) refuse(caller process.Process, under *authority.Policy, judge func(*mcpScan) *policy.Refusal) *policy.Refusal {
+	if judge(s.of(caller, under, mcpScanLife)) == nil {
 		return nil
 	}
-	return judge(s.of(caller, under, mcpRefusalLife).result())
+	return judge(s.of(caller, under, mcpRefusalLife))
 }
 
 // ScreenTools refuses a model call that offers a blocked server's tools. It also notes the servers in use.
@@ -84,21 +102,20 @@ func (c *connection) ScreenTools(request *provider.Request) (govern.ToolScreen, 
 		return nil, nil
 	}
 	var blocked policy.MCPServer
-	var tools *mcp.Tools
-	refusal := c.handler.mcpScans.refuse(c.owner(), current, func(servers *mcp.Inventory, directory string) (refusal *policy.Refusal) {
-		call.Directory = directory
-		tools = servers.ToolsToScreen(current.Document, call, key, now)
-		blocked, refusal = servers.RefuseCall(current.Document, call, key, now)
+	var screen *mcp.Screen
+	refusal := c.handler.mcpScans.refuse(c.owner(), current, func(scan *mcpScan) (refusal *policy.Refusal) {
+		screen = scan.screenFor(app, key)
+		blocked, refusal = screen.RefuseCall(call, now)
 		return refusal
 	})
 	if refusal != nil {
 		c.handler.Findings.NoteServer(c.user, blocked, app, now)
 		return nil, refusal
 	}
-	if tools == nil {
+	if !screen.Concerns(call, now) {
 		return nil, nil
 	}
-	return func(name string) *policy.Refusal { return tools.Refuse(name, key, now) }, nil
+	return func(name string) *policy.Refusal { return screen.RefuseTool(name, now) }, nil
 }
 
 // RefuseServer refuses a connection to a denied remote server. The target must not be an AI host.
@@ -108,7 +125,8 @@ func (c *connection) RefuseServer() *policy.Refusal {
 		return nil
 	}
 	key := func() string { return c.handler.Authority.KeyOf(c.user, c.App().Name) }
-	return c.handler.mcpScans.refuse(process.Process{User: c.user}, current, func(servers *mcp.Inventory, _ string) *policy.Refusal {
+	return c.handler.mcpScans.refuse(process.Process{User: c.user}, current, func(scan *mcpScan) *policy.Refusal {
+		servers, _ := scan.result()
 		return servers.RefuseHost(current.Document, c.target.Host, key, time.Now())
 	})
 }

@@ -67,7 +67,7 @@ func (c *connection) noteServersInUse(request *provider.Request, current *author
 				offered[server] = append(offered[server], tool)
 			}
 		}
-		for _, server := range servers.InUse(current.Document, call) {
+		for _, server := range tools.InUse(call) {
 			c.handler.Findings.NoteServer(c.user, server, call.App, now, offered[server]...)
 		}
 	}()

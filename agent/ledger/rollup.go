@@ -124,16 +124,23 @@ func changeRollups(tx *bolt.Tx, changes map[string]usage.Totals) error {
 
 func (l level) rollUp(bucket *bolt.Bucket, records []usage.Record, named []names) error {
 	changed := map[string]*rollup{}
-	for i := range records {
-		record := &records[i]
-		key := l.key(record.Time, named[i])
+	sumFor := func(first *usage.Record, n names) *rollup {
+		key := l.key(first.Time, n)
 		sum := changed[string(key)]
 		if sum == nil {
-			sum = &rollup{firstSeq: int64(record.Seq)}
+			sum = &rollup{firstSeq: int64(first.Seq)}
 			if sealed := bucket.Get(key); sealed != nil {
 				*sum = decodeRollup(key, sealed)
 			}
 			changed[string(key)] = sum
+		}
+		return sum
+	}
+	var sum *rollup
+	for i := range records {
+		record := &records[i]
+		if i == 0 || named[i] != named[i-1] || !record.Time.Truncate(l.period).Equal(records[i-1].Time.Truncate(l.period)) {
+			sum = sumFor(record, named[i])
 		}
 		sum.Add(record)
 		sum.lastSeq = int64(record.Seq)

@@ -44,7 +44,7 @@ func TestOfferedFollowsEachAgentsNaming(t *testing.T) {
 			call.Directory = filepath.Join(home, c.folder)
 		}
 		var got []string
-		for _, server := range inv.Offered(doc, call) {
+		for _, server := range inv.Tools(doc, call).InUse(call) {
 			if server.ID == "" {
 				server.ID = server.Name
 			}
@@ -66,12 +66,12 @@ func TestRefuseCallNamesTheServer(t *testing.T) {
 		"{pending: block}":                               true,
 		"{pending: block, approved: [{id: 'npm:user'}]}": false,
 	} {
-		_, refusal := inv.RefuseCall(parse(t, "mcp: "+rules), call, "", time.Now())
+		_, refusal := inv.Screen(parse(t, "mcp: "+rules), call, "").RefuseCall(call, time.Now())
 		if (refusal != nil) != refused || refused && !strings.Contains(refusal.Message, `"my-srv"`) {
 			t.Errorf("%s gives %v", rules, refusal)
 		}
 	}
-	if _, refusal := inv.RefuseCall(nil, call, "", time.Now()); refusal != nil {
+	if _, refusal := inv.Screen(nil, call, "").RefuseCall(call, time.Now()); refusal != nil {
 		t.Errorf("no policy gives %v", refusal)
 	}
 }
@@ -91,7 +91,7 @@ func TestServerNamedOnlyInThePromptIsRefusedWhileItIsConfigured(t *testing.T) {
 		{"other:curl", "", `"mcp__my-srv__a"`, false},
 	} {
 		call := Evidence{App: c.app, Directory: filepath.Join(home, c.folder), Body: []byte(c.body)}
-		if _, refusal := inv.RefuseCall(doc, call, "", time.Now()); (refusal != nil) != c.refused {
+		if _, refusal := inv.Screen(doc, call, "").RefuseCall(call, time.Now()); (refusal != nil) != c.refused {
 			t.Errorf("%+v gives %v", c, refusal)
 		}
 	}
@@ -117,7 +117,7 @@ func BenchmarkRefuseCall(b *testing.B) {
 		call.Tools = append(call.Tools, fmt.Sprint("Tool", i), fmt.Sprint("mcp__my-srv__tool", i))
 	}
 	for b.Loop() {
-		if _, refusal := inv.RefuseCall(doc, call, "", time.Time{}); refusal != nil {
+		if _, refusal := inv.Screen(doc, call, "").RefuseCall(call, time.Time{}); refusal != nil {
 			b.Fatal("refused")
 		}
 	}

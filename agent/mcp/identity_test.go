@@ -152,7 +152,7 @@ mcp:
 		{"opencode", "my-srv_drop-table", "dev", true},
 		{"copilot-cli", "my-srv-Drop_Table", "dev", true},
 	} {
-		if refusal := inv.Tools(doc, Evidence{App: c.app, Directory: home}).Refuse(c.name, c.key, time.Now()); (refusal != nil) != c.refused {
+		if refusal := inv.Screen(doc, Evidence{App: c.app, Directory: home}, c.key).RefuseTool(c.name, time.Now()); (refusal != nil) != c.refused {
 			t.Errorf("%+v gives %v", c, refusal)
 		}
 	}

@@ -51,7 +51,7 @@ func TestPluginsAndMovedFoldersAreFollowed(t *testing.T) {
 		"{id: 'npm:d'}": "mcp__plugin_old_d__x", "unlisted": "mcp__plugin_kit_unlisted__x",
 	} {
 		call := Evidence{App: "claude-code", Tools: []string{tool}}
-		if _, refusal := inv.RefuseCall(parse(t, "mcp: {denied: ["+rule+"]}"), call, "", time.Now()); refusal == nil {
+		if _, refusal := inv.Screen(parse(t, "mcp: {denied: ["+rule+"]}"), call, "").RefuseCall(call, time.Now()); refusal == nil {
 			t.Errorf("a denial of %s lets %s pass", rule, tool)
 		}
 	}

@@ -15,16 +15,19 @@ func (e Evidence) MayOfferServers() bool {
 }
 
 // InUse lists the servers whose tools a call offers, or names to be loaded on demand.
-func (inv *Inventory) InUse(doc *policy.Document, evidence Evidence) []policy.MCPServer {
-	used := inv.Offered(doc, evidence)
-	for _, server := range inv.Servers {
-		if server.closeness(evidence) >= inEveryProject && !slices.Contains(used, server.MCPServer) && inv.loadsOnDemand(server, evidence) {
-			used = append(used, server.MCPServer)
+func (t *Tools) InUse(call Evidence) (used []policy.MCPServer) {
+	for _, name := range call.Tools {
+		servers, _ := t.Of(name)
+		for _, server := range servers {
+			if !slices.Contains(used, server) {
+				used = append(used, server)
+			}
+		}
+	}
+	for _, server := range t.configured() {
+		if !slices.Contains(used, server) && t.loadsOnDemand(server, call.Body) {
+			used = append(used, server)
 		}
 	}
 	return used
-}
-
-func (inv *Inventory) loadsOnDemand(server Server, evidence Evidence) bool {
-	return slices.Contains(inv.named(server.Name, evidence), server.MCPServer) && mentions(evidence.Body, server.Name)
 }

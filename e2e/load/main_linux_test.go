@@ -103,12 +103,12 @@ mcp: {pending: block, approved: [notes], denied: [scrape]}
 `
 
 func (s *site) policyFile() string {
-	return s.WriteFile("policy.yaml", fmt.Sprintf(everythingOn, check(os.Executable())(s.t)))
+	return s.WriteFile("policy.yaml", companyPolicy())
 }
 
 // startEdge runs the real agent with everything on.
 func (s *site) startEdge() *contender {
-	s.WriteFile(".claude.json", `{"mcpServers": {"notes": {"command": "notes-server"}}}`)
+	s.WriteFile(".claude.json", mcpSettings())
 	agent := s.StartAgent("--policy", s.policyFile())
 	return s.contender("edge", agent.Addr, agent.Process, s.MustEdge("ca", "print"))
 }

@@ -70,6 +70,11 @@ func toolsFor(size int) []object {
 	for i := range min(size/(10<<10), 40) {
 		tools = append(tools, object{"name": fmt.Sprint("Tool", i), "description": sourceCode()[i<<10:][:1<<10], "input_schema": schema})
 	}
+	for _, server := range companyServers() {
+		for i := range min(size/(10<<10), toolsOfAServer) {
+			tools = append(tools, object{"name": fmt.Sprint("mcp__", server, "__read_", i), "input_schema": schema})
+		}
+	}
 	return tools
 }
 
