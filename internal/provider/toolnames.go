@@ -24,7 +24,8 @@ func (r *Request) ToolNames() []string {
 }
 
 func appendToolNames(names []string, namespace string, tool []byte) []string {
-	name, inner := readTool(tool)
+	head := readTool(tool)
+	name, inner := head.name, head.inner
 	switch {
 	case isArray(inner) && namespace == "":
 		if name != "" {
@@ -49,25 +50,40 @@ var (
 	toolListers = [...]string{"functionDeclarations", "function_declarations", "tools"}
 )
 
+// firstHostedNamer and those after it name a tool that the provider runs.
+const firstHostedNamer = 4
+
+type toolHead struct {
+	name              string
+	hosted            bool
+	inner             []byte // the tools inside it
+	kind, description []byte // as they are written
+}
+
 // readTool passes over a tool once, since a coding agent sends tens of kilobytes of them with every turn.
-func readTool(tool []byte) (name string, inner []byte) {
+func readTool(tool []byte) (head toolHead) {
 	var named []byte
 	namer, lister := len(toolNamers), len(toolListers)
 	for members := jsonscan.Members(tool); members.Next(); {
 		key, _ := jsonscan.Text(members.Name)
 		if rank := slices.Index(toolListers[:lister], string(key)); rank >= 0 {
-			lister, inner = rank, members.Value
+			lister, head.inner = rank, members.Value
 		}
 		rank, value := slices.Index(toolNamers[:namer], string(key)), members.Value
 		switch string(key) {
 		case "function", "custom", "toolSpec":
 			value = nameIn(value)
+		case "type":
+			head.kind = value
+		case "description":
+			head.description = value
 		}
 		if rank >= 0 && value != nil {
 			namer, named = rank, value
 		}
 	}
-	return textOf(named), inner
+	head.name, head.hosted = textOf(named), namer >= firstHostedNamer
+	return head
 }
 
 // nameIn gives an object's name as it is written, or nil.

@@ -42,8 +42,6 @@ type place struct {
 	verbatim bool
 }
 
-var gone = []byte{}
-
 func (w *withholder) value(data []byte, at place) []byte {
 	switch at.depth++; {
 	case at.depth > maxToolDepth:
@@ -60,11 +58,12 @@ func (w *withholder) value(data []byte, at place) []byte {
 
 func (w *withholder) object(data []byte, at place) []byte {
 	var kind, role []byte
-	for members := jsonscan.Members(data); members.Next(); {
-		if members.Is("type") {
-			kind, _ = jsonscan.Text(members.Value)
-		} else if members.Is("role") {
-			role, _ = jsonscan.Text(members.Value)
+	members := readObject(data)
+	for m := range members.all {
+		if m.Is("type") {
+			kind, _ = jsonscan.Text(m.Value)
+		} else if m.Is("role") {
+			role, _ = jsonscan.Text(m.Value)
 		}
 	}
 	if string(kind) == "tool_reference" && w.denied(gjson.GetBytes(data, "tool_name").Str) {
@@ -72,7 +71,7 @@ func (w *withholder) object(data []byte, at place) []byte {
 	}
 	at.verbatim = at.verbatim || string(kind) == "tool_result" || string(role) == "assistant" || string(role) == "model" || string(role) == "tool"
 	emptied := false
-	edited := editMembers(data, func(m *jsonscan.Member) []byte {
+	edited := members.edit(func(m jsonscan.Member) []byte {
 		switch string(m.Name) {
 		case `"tools"`, `"functions"`:
 			list := w.tools(m.Value, at)
@@ -115,14 +114,17 @@ func (w *withholder) tools(list []byte, at place) []byte {
 
 // tool edits one tool, or a group of them, which goes with its last.
 func (w *withholder) tool(data []byte, at place) []byte {
-	tool := gjson.ParseBytes(data)
-	name := firstOf(tool, "name", "function.name", "custom.name", "toolSpec.name").Str
-	if !firstOf(tool, "functionDeclarations", "function_declarations", "tools").IsArray() {
+	head := readTool(data)
+	name := head.name
+	if head.hosted {
+		name = ""
+	}
+	if !isArray(head.inner) {
 		if name != "" && w.denied(at.namespace+name) {
 			return gone
 		}
 		// Codex can describe all its tools inside one that runs code.
-		if tool.Get("type").Str == "custom" && slices.ContainsFunc(mcpToolName().FindAllString(tool.Get("description").Str, -1), w.denied) {
+		if textOf(head.kind) == "custom" && slices.ContainsFunc(mcpToolName().FindAllString(textOf(head.description), -1), w.denied) {
 			w.err = errors.New("it is offered inside another tool")
 		}
 		return nil
@@ -131,7 +133,8 @@ func (w *withholder) tool(data []byte, at place) []byte {
 		at.namespace = name + "."
 	}
 	emptied := false
-	edited := editMembers(data, func(m *jsonscan.Member) []byte {
+	members := readObject(data)
+	edited := members.edit(func(m jsonscan.Member) []byte {
 		if !m.Is("tools") && !m.Is("functionDeclarations") && !m.Is("function_declarations") {
 			return nil
 		}
@@ -177,58 +180,4 @@ func (w *withholder) listedNames(text []byte) (edited []byte) {
 		return nil
 	}
 	return append(edited, text[copied:]...)
-}
-
-// rebuilt gathers the parts of an object or array, and joins them only if one has changed.
-type rebuilt struct {
-	parts   [][]byte
-	changed bool
-}
-
-func (r *rebuilt) join(open, end string) []byte {
-	if !r.changed {
-		return nil
-	}
-	return slices.Concat([]byte(open), bytes.Join(r.parts, []byte(",")), []byte(end))
-}
-
-func editElements(array []byte, edit func([]byte) []byte) []byte {
-	var r rebuilt
-	for element := range jsonscan.Elements(array) {
-		if edited := edit(element); edited != nil {
-			element, r.changed = edited, true
-		}
-		if len(element) > 0 {
-			r.parts = append(r.parts, element)
-		}
-	}
-	return r.join("[", "]")
-}
-
-func editMembers(object []byte, edit func(*jsonscan.Member) []byte) []byte {
-	var r rebuilt
-	for members := jsonscan.Members(object); members.Next(); {
-		switch edited := edit(&members.Member); {
-		case edited == nil:
-			r.parts = append(r.parts, object[members.Start:members.End])
-		case len(edited) == 0:
-			r.changed = true
-		default:
-			r.parts, r.changed = append(r.parts, slices.Concat(members.Name, []byte(":"), edited)), true
-		}
-	}
-	return r.join("{", "}")
-}
-
-func withoutMembers(object []byte, names ...string) []byte {
-	edited := editMembers(object, func(m *jsonscan.Member) []byte {
-		if slices.ContainsFunc(names, m.Is) {
-			return gone
-		}
-		return nil
-	})
-	if edited == nil {
-		return object
-	}
-	return edited
 }

@@ -19,6 +19,7 @@ func TestWithoutToolsInEachFormat(t *testing.T) {
 		`{"type":"response.create","tools":[{"type":"namespace","name":"mcp__db","tools":[{"name":"read"}«,{"name":"wipe"}»]},{"name":"wipe"}]}`,
 		`{"input":[{"type":"tool_search_output","tools":[«{"type":"namespace","name":"mcp__db","tools":[{"name":"wipe"}]}»]}]}`,
 		`{"request":{"tools":[{"functionDeclarations":[{"name":"a"}«,{"name":"mcp__db__wipe"}»]}«,{"function_declarations":[{"name":"mcp__db__wipe"}]}»]}}`,
+		`{` + strings.Repeat(`"n":1,`, 30) + `"tools":[{"name":"a"}«,{"name":"mcp__db__wipe"}»],"last":1}`,
 		`{"toolConfig":{"tools":[{"toolSpec":{"name":"a"}}«,{"toolSpec":{"name":"mcp__db__wipe"}}»]}}`,
 		`{"type":"session.update","session":{"tools":[{"name":"a"}«,{"name":"mcp__db__wipe"}»]}}`,
 		`{"messages":[{"role":"user","content":[{"type":"text","text":"Load:\nmcp__db__read«\nmcp__db__wipe»\nuse mcp__db__wipe\\nmcp__db__wipe"}]}]}`,
@@ -46,6 +47,13 @@ func TestWithoutToolsInEachFormat(t *testing.T) {
 		if _, err := request.WithoutTools(isWipe); err == nil {
 			t.Errorf("%s can be sent", body)
 		}
+	}
+}
+
+func TestSearchingForToolsTakesNoMemoryForEachValue(t *testing.T) {
+	request := Request{Body: []byte(`{` + strings.Repeat(`"n":1,`, 50_000) + `"messages":[` + strings.Repeat(`{"content":[1]},`, 50_000) + `1]}`)}
+	if allocations := testing.AllocsPerRun(1, func() { _, _ = request.WithoutTools(isWipe) }); allocations > 5 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 
