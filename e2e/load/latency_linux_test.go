@@ -21,6 +21,7 @@ type work struct {
 	reconnect bool
 	allNew    bool // no message has been sent before; otherwise only the last is new, as in a conversation
 	withCard  bool // the prompt holds a card number, which is redacted
+	pictures  int  // screenshots in the conversation, beside its size
 	cold      bool // each call follows another proxy's, and so finds the processor's caches cold
 	offer     offer
 	onSocket  bool
@@ -36,6 +37,7 @@ func works() (all []work) {
 			{name: "redacted", size: 400 << 10, reply: streamed, withCard: true},
 			{name: "connection", size: 1 << 10, reply: whole, reconnect: true},
 			{name: "gzip", size: 400 << 10, reply: compressed},
+			{name: "pictures", size: 400 << 10, reply: streamed, pictures: 8},
 			{name: "paced", size: 1 << 10, reply: paced},
 			{name: "4MB", size: 4 << 20, reply: streamed},
 			{name: "40MB", size: 40 << 20, reply: streamed, allNew: true},
@@ -85,6 +87,7 @@ func (w work) runners(t testing.TB, contenders []*contender) (runners []*runner)
 	if w.withCard {
 		body = bytes.Replace(body, []byte(`"text":"`), []byte(`"text":"Pay with 4539 1488 0343 6467. `), 1)
 	}
+	body = withPictures(body, w.pictures)
 	renew := renewer(body, w.allNew)
 	for _, c := range contenders {
 		if c.name == "squid" && (w.offer == http2Only || w.onSocket) {

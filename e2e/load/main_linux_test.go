@@ -12,7 +12,10 @@ import (
 	"github.com/edge-governance/edge/internal/testkit/loopback"
 )
 
-var long = flag.Bool("long", false, "run the stress tests at full size")
+var (
+	long     = flag.Bool("long", false, "run the stress tests at full size")
+	enrolled = flag.Bool("enrolled", false, "have the agent take its policy and leases from a gateway")
+)
 
 func TestMain(m *testing.M) {
 	if name := os.Getenv(rivalVariable); name != "" {
@@ -109,6 +112,13 @@ func (s *site) policyFile() string {
 // startEdge runs the real agent with everything on.
 func (s *site) startEdge() *contender {
 	s.WriteFile(".claude.json", mcpSettings())
-	agent := s.StartAgent("--policy", s.policyFile())
+	var agent *testkit.Agent
+	if *enrolled {
+		gateway := s.StartGateway("--policy", s.policyFile())
+		agent = s.StartAgent()
+		s.MustEdge("enroll", gateway.URL, "--token", gateway.Admin("token", "laptop"))
+	} else {
+		agent = s.StartAgent("--policy", s.policyFile())
+	}
 	return s.contender("edge", agent.Addr, agent.Process, s.MustEdge("ca", "print"))
 }

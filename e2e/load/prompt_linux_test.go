@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -87,6 +88,22 @@ func withPrompt(request object, member string, size int) []byte {
 
 func messagesRequest(size int, kind reply) []byte {
 	return withPrompt(object{"model": sonnet, "max_tokens": 32000, "stream": kind != whole}, "messages", size)
+}
+
+// withPictures adds screenshots of 500 KB to a request: one to its last message, and the rest to its first.
+func withPictures(body []byte, count int) []byte {
+	const blocks = `"content":[`
+	for i := range count {
+		picture := make([]byte, 500<<10)
+		must(rand.Read(picture[copy(picture, "\x89PNG\r\n\x1a\n"):]))
+		block := must(json.Marshal(object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": picture}}))
+		at := bytes.Index(body, []byte(blocks))
+		if i == 0 {
+			at = bytes.LastIndex(body, []byte(blocks))
+		}
+		body = slices.Insert(body, at+len(blocks), append(block, ',')...)
+	}
+	return body
 }
 
 func socketTurn(size int) []byte {
