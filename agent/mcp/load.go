@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/edge-governance/edge/agent/internal/regular"
+	"github.com/edge-governance/edge/internal/quickjson"
 	"github.com/edge-governance/edge/internal/tree"
 )
 
@@ -58,20 +59,16 @@ func decodeJSON(data []byte) (settings object, err error) {
 	if data = jsonc.ToJSONInPlace(data); len(bytes.TrimSpace(data)) == 0 {
 		return nil, nil
 	}
-	if err = json.Unmarshal(data, &settings); err == nil {
-		return settings, nil
+	if quickjson.Unmarshal(data, &settings) != nil {
+		return nil, invalidJSON(data)
 	}
-	return nil, invalidJSON(data, err)
+	return settings, nil
 }
 
 // decodeServers keeps only key, at the top and in each remembered project.
 func decodeServers(data []byte, key string) (object, error) {
-	if len(data) <= maxOther {
-		return decodeJSON(data)
-	}
-	data = jsonc.ToJSONInPlace(data)
-	if err := json.Unmarshal(data, &struct{}{}); err != nil {
-		return nil, invalidJSON(data, err)
+	if data = jsonc.ToJSONInPlace(data); len(bytes.TrimSpace(data)) > 0 && quickjson.Unmarshal(data, &struct{}{}) != nil {
+		return nil, invalidJSON(data)
 	}
 	room := maxSettings
 	var pick func(from gjson.Result, top bool) object
@@ -82,7 +79,7 @@ func decodeServers(data []byte, key string) (object, error) {
 			case name.Str == key:
 				var servers any
 				room -= len(value.Raw)
-				if room >= 0 && json.Unmarshal([]byte(value.Raw), &servers) == nil {
+				if room >= 0 && quickjson.Unmarshal([]byte(value.Raw), &servers) == nil {
 					picked[key] = servers
 				}
 			case top && name.Str == "projects" && value.IsObject():
@@ -104,9 +101,9 @@ func decodeServers(data []byte, key string) (object, error) {
 	return nil, fmt.Errorf("its MCP settings are larger than %d MB, so they are not listed", maxSettings>>20)
 }
 
-func invalidJSON(data []byte, err error) error {
+func invalidJSON(data []byte) error {
 	line := 1
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); ok {
 		line += bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n"))
 	}
 	return invalid("JSON", line)
