@@ -2,6 +2,8 @@ package intercept
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -90,14 +92,19 @@ func (c *connection) ScreenTools(request *provider.Request) (govern.ToolScreen, 
 	}
 	app, key := c.Names()
 	now := time.Now()
-	for _, hosted := range request.HostedServers() {
+	names, tooMany := request.ToolNames()
+	hostedServers, tooManyHosted := request.HostedServers()
+	if err := cmp.Or(tooMany, tooManyHosted); err != nil {
+		return nil, &policy.Refusal{Cause: policy.CauseTooLarge, Message: fmt.Sprintf("The MCP rules cannot be applied, since %v.", err)}
+	}
+	for _, hosted := range hostedServers {
 		server := mcp.Hosted(hosted.Name, hosted.URL)
 		if refusal := mcp.RefuseHosted(current.Document, server, hosted.Tools, key, now); refusal != nil {
 			c.handler.Findings.NoteServer(c.user, server, app, now)
 			return nil, refusal
 		}
 	}
-	call := mcp.Evidence{App: app, Tools: request.ToolNames(), Body: request.Body}
+	call := mcp.Evidence{App: app, Tools: names, Body: request.Body}
 	if len(call.Tools) == 0 && !bytes.Contains(call.Body, []byte("mcp__")) {
 		return nil, nil
 	}

@@ -47,7 +47,8 @@ func (c *connection) noteServersInUse(request *provider.Request, current *author
 	if !c.handler.mcpSamples.due(caller, now) {
 		return
 	}
-	call := mcp.Evidence{App: c.App().Name, Tools: request.ToolNames()}
+	names, _ := request.ToolNames() // a sample may be a part
+	call := mcp.Evidence{App: c.App().Name, Tools: names}
 	if len(call.Tools) == 0 { // agents make such calls for titles, and one must not stand for the turn that follows
 		return
 	}

@@ -136,8 +136,8 @@ func questionPath(body []byte) string {
 		if turns.Type == gjson.String {
 			return name
 		}
-		if count := len(turns.Array()); count > 0 {
-			path = name + "." + strconv.Itoa(count-1)
+		if count := turns.Get("#").Int(); count > 0 {
+			path = name + "." + strconv.FormatInt(count-1, 10)
 		}
 	}
 	turn := gjson.GetBytes(body, path)
@@ -148,7 +148,7 @@ func questionPath(body []byte) string {
 		if parts := turn.Get(name); parts.Type == gjson.String {
 			return path + "." + name
 		} else if parts.IsArray() {
-			return fmt.Sprintf("%s.%s.%d.text", path, name, len(parts.Array())-1)
+			return fmt.Sprintf("%s.%s.%d.text", path, name, parts.Get("#").Int()-1)
 		}
 	}
 	return ""

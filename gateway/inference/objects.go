@@ -50,9 +50,7 @@ func (q *clientRequest) checkReferences() *mitm.Reply {
 	if q.vendorPool.personal {
 		return nil
 	}
-	ids := slices.DeleteFunc(referencesIn(q.apiFormat(), q.decoded.Body), func(id string) bool {
-		return slices.Contains(q.document.Inference.SharedObjects, id)
-	})
+	ids := referencesIn(q.apiFormat(), q.decoded.Body, q.document.Inference.SharedObjects)
 	if len(ids) > maxReferences {
 		return q.refusal(http.StatusRequestEntityTooLarge, policy.CauseTooLarge, fmt.Sprintf("A request may name %d stored objects.", maxReferences))
 	}

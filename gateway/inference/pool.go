@@ -126,9 +126,12 @@ func (q *clientRequest) conversation() string {
 	// Only the text counts, since clients move their cache marks from turn to turn.
 	text := opening.Str
 	if opening.IsArray() {
-		for _, part := range opening.Get("#.text").Array() {
-			text += part.Str
-		}
+		var parts strings.Builder
+		opening.ForEach(func(_, part gjson.Result) bool {
+			parts.WriteString(part.Get("text").Str)
+			return true
+		})
+		text = parts.String()
 	}
 	if text == "" {
 		text = string(body[:min(len(body), enough)])

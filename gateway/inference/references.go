@@ -2,6 +2,7 @@ package inference
 
 import (
 	"bytes"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,16 +22,25 @@ var referenceHints = [][]byte{
 }
 
 // references are the IDs by which a request names what a provider has stored.
-type references []string
+type references struct {
+	shared []string // left out
+	ids    map[string]bool
+}
 
-func referencesIn(format provider.Format, body []byte) (found references) {
+// referencesIn lists those that are not shared. Of too many, it gives one more than maxReferences.
+func referencesIn(format provider.Format, body []byte, shared []string) []string {
 	if format != provider.Responses && format != provider.Gemini &&
 		!slices.ContainsFunc(referenceHints, func(hint []byte) bool { return bytes.Contains(body, hint) }) {
 		return nil
 	}
+	found := references{shared, map[string]bool{}}
 	found.search(gjson.ParseBytes(bytes.TrimPrefix(body, []byte("\uFEFF"))), 0)
-	slices.Sort(found)
-	return slices.Compact(found)
+	return slices.Sorted(maps.Keys(found.ids))
+}
+
+func countMembers(object gjson.Result) (count int) {
+	object.ForEach(func(_, _ gjson.Result) bool { count++; return true })
+	return count
 }
 
 // search enters only what the APIs define, since a tool's schema or arguments may have members of the same names.
@@ -39,7 +49,7 @@ func (r *references) search(within gjson.Result, depth int) {
 		return
 	}
 	// An earlier turn lists the files that its code wrote, and the model does not read them.
-	listsOutput := strings.HasSuffix(within.Get("type").Str, "code_execution_output") && len(within.Get("@keys").Array()) == 2
+	listsOutput := strings.HasSuffix(within.Get("type").Str, "code_execution_output") && countMembers(within) == 2
 	within.ForEach(func(name, value gjson.Result) bool {
 		switch strings.ToLower(strings.ReplaceAll(name.Str, "_", "")) { // Google takes fileUri and file_uri alike
 		case "previousresponseid", "conversation", "containerid", "cachedcontent", "fileids", "vectorstoreids", "filesearchstorenames":
@@ -54,7 +64,10 @@ func (r *references) search(within gjson.Result, depth int) {
 		case "prompt":
 			if value.IsObject() {
 				r.add(value)
-				r.search(value.Get("variables.@values"), depth+1)
+				value.Get("variables").ForEach(func(_, variable gjson.Result) bool {
+					r.search(variable, depth+2)
+					return true
+				})
 			}
 		case "skillid":
 			if strings.HasPrefix(value.Str, "skill_") { // others are the vendor's own
@@ -81,8 +94,8 @@ func (r *references) search(within gjson.Result, depth int) {
 // add takes an ID, a list of them, or an object that has one.
 func (r *references) add(value gjson.Result) {
 	value.ForEach(func(name, id gjson.Result) bool {
-		if id.Str != "" && (!value.IsObject() || name.Str == "id") {
-			*r = append(*r, id.Str)
+		if id.Str != "" && (!value.IsObject() || name.Str == "id") && len(r.ids) <= maxReferences && !slices.Contains(r.shared, id.Str) {
+			r.ids[id.Str] = true
 		}
 		return true
 	})

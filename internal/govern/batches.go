@@ -29,15 +29,26 @@ type batchCall struct {
 
 type workloads []jobs.Workload
 
-func (w *workloads) add(entry provider.BatchEntry) {
-	i := slices.IndexFunc(*w, func(load jobs.Workload) bool { return load.Model == entry.Model })
+// of gives a model's workload, or the last once there are too many.
+func (w *workloads) of(model string) *jobs.Workload {
+	i := slices.IndexFunc(*w, func(load jobs.Workload) bool { return load.Model == model })
 	if i < 0 && len(*w) < maxWorkloads {
-		*w = append(*w, jobs.Workload{Model: entry.Model})
+		*w = append(*w, jobs.Workload{Model: model})
 	}
 	if i < 0 {
 		i = len(*w) - 1
 	}
-	load := &(*w)[i]
+	return &(*w)[i]
+}
+
+func (w *workloads) merge(more jobs.Workload) {
+	load := w.of(more.Model)
+	load.Requests, load.Prompt, load.Likely = load.Requests+more.Requests, load.Prompt+more.Prompt, load.Likely+more.Likely
+	load.Caps, load.Uncapped = load.Caps+more.Caps, load.Uncapped+more.Uncapped
+}
+
+func (w *workloads) add(entry provider.BatchEntry) {
+	load := w.of(entry.Model)
 	load.Requests++
 	load.Prompt += estimate.PromptTokens(entry.Body)
 	switch {
@@ -96,9 +107,11 @@ func (c *Call) inspectBatch(r *Request) {
 		return
 	}
 	c.batch.step = provider.BatchSubmit
-	for _, file := range c.request.ReadBatch(c.batch.work.add) {
-		c.batch.work = append(c.batch.work, c.governor.options.Jobs.WorkIn(jobs.Name(c.record.Provider, file))...)
-	}
+	c.request.ReadBatch(c.batch.work.add, func(file string) {
+		for _, load := range c.governor.options.Jobs.WorkIn(jobs.Name(c.record.Provider, file)) {
+			c.batch.work.merge(load)
+		}
+	})
 	if len(c.batch.work) == 0 { // its input was not seen
 		c.batch.work.add(provider.BatchEntry{Body: c.request.Body})
 	}

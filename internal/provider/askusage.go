@@ -17,7 +17,7 @@ func (r *Request) AskForUsage(header Header) (body []byte, asked bool) {
 	at, options := r.streamOptions, []byte(`{"include_usage":true`)
 	for given := jsonscan.Members(r.Body[at.start:at.end]); given.Next(); {
 		if !given.Is("include_usage") {
-			options = slices.Concat(options, []byte(","), given.Name, []byte(":"), given.Value)
+			options = append(append(options, ','), r.Body[at.start:][given.Start:given.End]...)
 		} else if string(given.Value) == "true" {
 			return nil, false
 		}

@@ -59,18 +59,18 @@ type BatchEntry struct {
 	Body      []byte
 }
 
-// ReadBatch visits the requests that a submission holds, and gives the IDs of the files that hold the others.
-func (r *Request) ReadBatch(visit func(BatchEntry)) (files []string) {
+// ReadBatch visits the requests that a submission holds, and then the IDs of the files that hold the others.
+func (r *Request) ReadBatch(visit func(BatchEntry), visitFile func(id string)) {
 	body := gjson.ParseBytes(bytes.TrimPrefix(r.Body, []byte(byteOrderMark)))
 	inline := firstOf(body, "batch.input_config.requests.requests", "batch.inputConfig.requests.requests", "requests")
 	inline.ForEach(func(_, entry gjson.Result) bool {
 		visit(batchEntry(entry))
 		return true
 	})
-	for _, file := range firstOf(body, "input_file_id", "input_files").Array() {
-		files = append(files, file.Str)
-	}
-	return files
+	eachOf(firstOf(body, "input_file_id", "input_files"), func(file gjson.Result) bool {
+		visitFile(file.Str)
+		return true
+	})
 }
 
 // ReadBatchFile visits the requests in an uploaded form's file, if its purpose is a batch.

@@ -43,7 +43,7 @@ func FuzzInspect(f *testing.F) {
 	f.Add(`{"stream":true,"stream_options":{"a":1}}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		req, err := inspect(chatURL, nil, body)
-		req.ToolNames()
+		_, _ = req.ToolNames()
 		var want, rewritten struct {
 			Model  string
 			Stream bool

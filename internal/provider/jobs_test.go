@@ -65,7 +65,7 @@ func FuzzBatch(f *testing.F) {
 			if entry.MaxOutput < 0 || checkModel(entry.Model) != nil {
 				t.Fatalf("%+v", entry)
 			}
-		})
+		}, func(string) {})
 	})
 }
 
@@ -77,7 +77,7 @@ func FuzzSession(f *testing.F) {
 	endpoint := testCatalog.Lookup("api.openai.com", 443).ClassifyUpgrade("/v1/realtime")
 	f.Fuzz(func(t *testing.T, message string) {
 		input, _ := endpoint.InspectSessionInput(http.Header{}, []byte(message))
-		input.ToolNames()
+		_, _ = input.ToolNames()
 		event := endpoint.ReadSessionEvent([]byte(message))
 		if n := event.Result.Tokens; checkModel(input.Settings.Model) != nil || checkModel(event.Settings.Model) != nil || min(n.Input, n.CacheRead, n.Output) < 0 {
 			t.Fatalf("%+v, %+v", input, event)

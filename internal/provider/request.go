@@ -49,6 +49,7 @@ type Request struct {
 	tools         span
 	streamOptions span
 	hosted        []HostedServer
+	hostedCount   toolCount
 	lane          string // a WebSocket turn's stream_id
 	previous      string // its previous_response_id
 }
@@ -179,4 +180,13 @@ func firstOf(object gjson.Result, paths ...string) gjson.Result {
 		}
 	}
 	return gjson.Result{}
+}
+
+// eachOf visits what Array would give, until visit returns false. Array takes 88 bytes for each element of a client's list.
+func eachOf(list gjson.Result, visit func(gjson.Result) bool) {
+	if list.IsArray() {
+		list.ForEach(func(_, element gjson.Result) bool { return visit(element) })
+	} else if list.Type != gjson.Null {
+		visit(list)
+	}
 }

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	byteOrderMark  = "\xef\xbb\xbf"
-	maxOtherModels = 64
-	settingDepth   = 2 // Code Assist has request.generationConfig.maxOutputTokens
+	byteOrderMark    = "\xef\xbb\xbf"
+	maxOtherModels   = 64
+	maxStreamOptions = 64 << 10
+	settingDepth     = 2 // Code Assist has request.generationConfig.maxOutputTokens
 )
 
 // decisive are the members that decide whether a call is allowed and how it is metered, so every parser must
@@ -105,8 +106,12 @@ func (r *Request) readMember(m *jsonscan.Member, offset int) error {
 			return errors.New(`"stream" must be true or false`)
 		}
 		r.Stream = m.Value[0] == 't'
+	case `"stream_options"`:
+		if len(m.Value) > maxStreamOptions {
+			return fmt.Errorf(`"stream_options" is larger than %d KB`, maxStreamOptions>>10)
+		}
 	case `"mcp_servers"`:
-		r.readHosted(m.Value)
+		return r.readHosted(m.Value)
 	case `"background"`:
 		r.Background = r.Background || string(m.Value) == "true"
 	case `"models"`, `"fallbacks"`, `"requests"`:

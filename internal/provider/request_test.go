@@ -38,9 +38,10 @@ func TestInspect(t *testing.T) {
 	for _, c := range requests {
 		for _, encoding := range encodings {
 			got, err := inspect(c.url, headers("Content-Encoding", encoding), string(compress(encoding, []byte(c.body))))
-			if err != nil || got.Model != c.model || got.MaxOutput != c.maxOutput || got.Stream != c.stream || string(got.Body) != c.body ||
-				!slices.Equal(got.ToolNames(), c.tools) || !slices.Equal(got.OtherModels, c.others) {
-				t.Errorf("%s in %s: %+v with tools %q, %v", c.body, encoding, got, got.ToolNames(), err)
+			tools, tooMany := got.ToolNames()
+			if err != nil || tooMany != nil || got.Model != c.model || got.MaxOutput != c.maxOutput || got.Stream != c.stream || string(got.Body) != c.body ||
+				!slices.Equal(tools, c.tools) || !slices.Equal(got.OtherModels, c.others) {
+				t.Errorf("%s in %s: %+v with tools %q, %v", c.body, encoding, got, tools, err)
 			}
 		}
 	}

@@ -1,47 +1,82 @@
 package provider
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/edge-governance/edge/internal/provider/jsonscan"
 )
 
-// ToolNames lists the tools offered to the model. A hosted tool with no name is listed by its type, a remote
-// MCP server by its label, and a tool in a namespace as NAMESPACE.NAME.
-func (r *Request) ToolNames() []string {
-	if r.tools.end > len(r.Body) {
-		return nil
-	}
-	tools := r.Body[r.tools.start:r.tools.end]
-	if !isArray(tools) { // Google takes one element in place of a list
-		return appendToolNames(nil, "", tools)
-	}
-	var names []string
-	for tool := range jsonscan.Elements(tools) {
-		names = appendToolNames(names, "", tool)
-	}
-	return names
+// A request's tools are bounded, since a list takes many times the memory of its text.
+const (
+	maxTools     = 20_000
+	maxToolBytes = 4 << 20
+)
+
+var errTooManyTools = fmt.Errorf("the request lists more than %d tools or servers, or %d MB of their names", maxTools, maxToolBytes>>20)
+
+// toolCount is what has been listed so far.
+type toolCount struct{ tools, bytes int }
+
+// add reports whether one more fits.
+func (c *toolCount) add(bytes int) bool {
+	c.tools, c.bytes = c.tools+1, c.bytes+bytes
+	return c.err() == nil
 }
 
-func appendToolNames(names []string, namespace string, tool []byte) []string {
-	head := readTool(tool)
-	name, inner := head.name, head.inner
-	switch {
-	case isArray(inner) && namespace == "":
-		if name != "" {
-			namespace = name + "."
+func (c *toolCount) err() error {
+	if c.tools > maxTools || c.bytes > maxToolBytes {
+		return errTooManyTools
+	}
+	return nil
+}
+
+// ToolNames lists the tools offered to the model. A hosted tool with no name is listed by its type, a remote
+// MCP server by its label, and a tool in a namespace as NAMESPACE.NAME. With an error, the list is only their start.
+func (r *Request) ToolNames() ([]string, error) {
+	if r.tools.end > len(r.Body) {
+		return nil, nil
+	}
+	var list toolList
+	tools := r.Body[r.tools.start:r.tools.end]
+	if !isArray(tools) { // Google takes one element in place of a list
+		list.read("", tools)
+	}
+	for tool := range jsonscan.Elements(tools) {
+		if list.read("", tool); list.count.err() != nil {
+			break
 		}
-		for each := range jsonscan.Elements(inner) {
+	}
+	return list.names, list.count.err()
+}
+
+type toolList struct {
+	names []string
+	count toolCount
+}
+
+func (l *toolList) add(namespace, name string) {
+	if l.count.add(len(namespace) + len(name)) {
+		l.names = append(l.names, namespace+name)
+	}
+}
+
+func (l *toolList) read(namespace string, tool []byte) {
+	switch head := readTool(tool); {
+	case isArray(head.inner) && namespace == "":
+		if head.name != "" {
+			namespace = head.name + "."
+		}
+		for each := range jsonscan.Elements(head.inner) {
 			if namespace != "" {
-				names = appendToolNames(names, namespace, each)
+				l.read(namespace, each)
 			} else if declared := nameIn(each); declared != nil {
-				names = append(names, textOf(declared))
+				l.add("", textOf(declared))
 			}
 		}
-	case name != "":
-		names = append(names, namespace+name)
+	case head.name != "":
+		l.add(namespace, head.name)
 	}
-	return names
 }
 
 // The members that may name a tool, and those that may list others inside it, each in order of precedence.

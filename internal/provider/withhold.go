@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -124,13 +123,13 @@ func (w *withholder) tool(data []byte, at place) []byte {
 			return gone
 		}
 		// Codex can describe all its tools inside one that runs code.
-		if textOf(head.kind) == "custom" && slices.ContainsFunc(mcpToolName().FindAllString(textOf(head.description), -1), w.denied) {
+		if textOf(head.kind) == "custom" && w.describesDenied(textOf(head.description)) {
 			w.err = errors.New("it is offered inside another tool")
 		}
 		return nil
 	}
 	if name != "" {
-		at.namespace = name + "."
+		at.namespace = name[:min(len(name), maxToolName)] + "." // no provider takes a longer one
 	}
 	emptied := false
 	members := readObject(data)
@@ -150,11 +149,30 @@ func (w *withholder) tool(data []byte, at place) []byte {
 	return edited
 }
 
-func (w *withholder) checkChoice(choice gjson.Result) {
-	for _, path := range []string{"name", "function.name", "tool.name", "tools.#.name", "allowed_tools.tools.#.function.name", "allowedFunctionNames", "allowed_function_names"} {
-		if slices.ContainsFunc(choice.Get(path).Array(), func(name gjson.Result) bool { return w.denied(name.Str) }) {
-			w.err = errors.New("the request tells the model to use it")
+func (w *withholder) describesDenied(text string) bool {
+	for at := mcpToolName().FindStringIndex(text); at != nil; at = mcpToolName().FindStringIndex(text) {
+		if w.denied(text[at[0]:at[1]]) {
+			return true
 		}
+		text = text[at[1]:]
+	}
+	return false
+}
+
+// chosenNames are the places in a choice of tools that hold one or a list, and where each entry has its name.
+var chosenNames = [...]struct{ list, name string }{
+	{"name", "@this"}, {"function.name", "@this"}, {"tool.name", "@this"}, {"allowedFunctionNames", "@this"}, {"allowed_function_names", "@this"},
+	{"tools", "name"}, {"allowed_tools.tools", "function.name"},
+}
+
+func (w *withholder) checkChoice(choice gjson.Result) {
+	for _, place := range chosenNames {
+		eachOf(choice.Get(place.list), func(entry gjson.Result) bool {
+			if name := entry.Get(place.name).Str; name != "" && w.denied(name) {
+				w.err = errors.New("the request tells the model to use it")
+			}
+			return w.err == nil
+		})
 	}
 }
 
