@@ -62,8 +62,11 @@ func TestBadDeviceRequestsAreRefusedAndChangeNothing(t *testing.T) {
 				"a short key":  l.signed(protocol.ForkPath, []byte(`{"public_key":"AAAA"}`)),
 			},
 			http.StatusRequestEntityTooLarge: {
-				"a large poll":     l.signed(protocol.WatchPath, make([]byte, protocol.MaxSmallBody+1)),
-				"a zstd bomb":      with(protocol.Compress(make([]byte, 10*protocol.MaxBody)), "Content-Encoding", "zstd"),
+				"a large poll": l.signed(protocol.WatchPath, make([]byte, protocol.MaxSmallBody+1)),
+				"a zstd bomb":  with(protocol.Compress(make([]byte, 10*protocol.MaxBody)), "Content-Encoding", "zstd"),
+				"a million empty entries": sync(edited(func(r *protocol.SyncRequest) {
+					r.Sections = map[string]json.RawMessage{protocol.InventorySection: []byte(`{"inventory":{"items":[` + strings.Repeat("{},", 1e6) + `{}]}}`)}
+				})),
 				"too many records": sync(edited(func(r *protocol.SyncRequest) { r.Records = make([]json.RawMessage, protocol.MaxRecords+1) })),
 			},
 		} {

@@ -64,6 +64,9 @@ func (r SignedRequest) Decode(body []byte, limit int64, into any) (err error) {
 	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) || int64(len(body)) > limit {
 		return rest.TooLarge(limit)
 	}
+	if listsTooMuch(body) {
+		return protocol.Refuse(protocol.TooLarge, "the request's lists have more than %d entries", maxListEntries)
+	}
 	if err == nil {
 		err = quickjson.Unmarshal(body, into)
 	}
