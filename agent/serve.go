@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/edge-governance/edge/agent/control"
+	"github.com/edge-governance/edge/agent/idle"
 	"github.com/edge-governance/edge/agent/intercept"
 	"github.com/edge-governance/edge/internal/parentproxy"
 	"github.com/edge-governance/edge/mitm"
@@ -110,6 +111,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 		func(ctx context.Context) { a.findings.Run(ctx, a.log) },
 		func(ctx context.Context) { a.jobs.Expire(ctx, a.telemetry.Count) },
 		func(ctx context.Context) { a.ledger.Watch(ctx, stateLost) },
+		func(ctx context.Context) { idle.Trim(ctx, a.ledger.Mapping) },
 		a.corrector.Run,
 		a.budgets.Run,
 		a.inventory.Run,

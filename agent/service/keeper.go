@@ -17,6 +17,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/edge-governance/edge/agent/client/launch"
+	"github.com/edge-governance/edge/agent/idle"
 	"github.com/edge-governance/edge/agent/statedir"
 )
 
@@ -75,6 +76,7 @@ func (k *keeper) Start(service.Service) (err error) {
 	var ctx context.Context
 	ctx, k.stop = context.WithCancel(context.Background())
 	k.running.Go(func() { k.keep(ctx) })
+	go idle.Trim(ctx)
 	return nil
 }
 
