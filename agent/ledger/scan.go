@@ -9,11 +9,47 @@ import (
 	"github.com/edge-governance/edge/internal/usage"
 )
 
-// scanPage is how many records Scan reads in one transaction. A long one would hold up a store that has to grow.
-const scanPage = 20_000
+const (
+	// scanPage is how many records Scan reads in one transaction. A long one would hold up a store that has to grow.
+	scanPage = 20_000
+	// Scan reads up to scanBatches batches ahead of its visitor, which together fit in a core's cache.
+	scanBatch, scanBatches = 256, 4
+)
 
 // Scan shows the selected records that have not expired, in order of ending and as corrected. visit must not keep them.
+// Another goroutine reads them, since that takes about as long as pricing them.
 func (l *Ledger) Scan(selection Selection, visit func(*usage.Record)) error {
+	full, empty := make(chan []usage.Record, scanBatches), make(chan []usage.Record, scanBatches)
+	for range scanBatches {
+		empty <- nil
+	}
+	var err error
+	go func() {
+		defer close(full)
+		batch := <-empty
+		err = l.scan(selection, func(record *usage.Record) {
+			if batch = append(batch, *record); len(batch) == scanBatch {
+				full <- batch
+				batch = <-empty
+			}
+		})
+		full <- batch
+	}()
+	defer func() { // if visit panics, the reader must still end its transaction
+		for batch := range full {
+			empty <- batch[:0]
+		}
+	}()
+	for batch := range full {
+		for i := range batch {
+			visit(&batch[i])
+		}
+		empty <- batch[:0]
+	}
+	return err
+}
+
+func (l *Ledger) scan(selection Selection, visit func(*usage.Record)) error {
 	l.mu.Lock()
 	unfolded, unstored := l.unfolded, l.unstored
 	l.mu.Unlock()

@@ -30,7 +30,7 @@ type Audit struct {
 
 // New starts an audit. Calls before since only say what the caches held.
 func New(prices *provider.Prices, since time.Time) *Audit {
-	return &Audit{since: since, prices: priceBook{prices, map[*price.Model]*price.Model{}}, sessions: map[string]*session{}, causes: descriptions}
+	return &Audit{since: since, prices: priceBook{prices, map[*price.Model]flatModel{}}, sessions: map[string]*session{}, causes: descriptions}
 }
 
 // finding is what one cause added to one call. The zero value is none.
@@ -109,8 +109,8 @@ func (a *Audit) judge(call pricedCall, miss cacheMiss) {
 	if isFast(call.extras.Tier) {
 		without(fastMode, func() { call.extras.Tier = "" })
 	}
-	if flat := a.prices.withoutSteps(call.quote.Model); flat != call.quote.Model {
-		without(longContext, func() { call.quote.Model = flat })
+	if flat := a.prices.withoutSteps(call.quote.Model); call.tokens.Prompt() > flat.upTo {
+		without(longContext, func() { call.quote.Model = flat.Model })
 	}
 }
 

@@ -1,6 +1,7 @@
 package avoidable
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ const maxModels = 4096
 
 type priceBook struct {
 	*provider.Prices
-	flat map[*price.Model]*price.Model
+	flat map[*price.Model]flatModel
 }
 
 // pricedCall is a call whose price can be worked out again with something changed.
@@ -52,22 +53,24 @@ func (b priceBook) priced(record *usage.Record) (best pricedCall, known bool) {
 	return best, known
 }
 
-// withoutSteps gives a model that has no long-context rates. That is the model itself if it has none.
-func (b priceBook) withoutSteps(model *price.Model) *price.Model {
-	stepped := func(period price.Period) bool {
-		return slices.ContainsFunc(period.Rates, func(rate price.Rate) bool { return len(rate.Steps) > 0 })
-	}
-	if !slices.ContainsFunc(model.Periods, stepped) {
-		return model
-	}
-	if flat := b.flat[model]; flat != nil {
+// flatModel is a model without its long-context rates, which start above a prompt of upTo tokens.
+type flatModel struct {
+	*price.Model
+	upTo int64
+}
+
+func (b priceBook) withoutSteps(model *price.Model) flatModel {
+	if flat, known := b.flat[model]; known {
 		return flat
 	}
-	flat := *model
+	flat := flatModel{new(*model), math.MaxInt64}
 	flat.Periods = slices.Clone(model.Periods)
 	for i := range flat.Periods {
 		rates := slices.Clone(flat.Periods[i].Rates)
 		for j := range rates {
+			for _, step := range rates[j].Steps {
+				flat.upTo = min(flat.upTo, step.Start)
+			}
 			rates[j].Steps = nil
 		}
 		flat.Periods[i].Rates = rates
@@ -75,6 +78,6 @@ func (b priceBook) withoutSteps(model *price.Model) *price.Model {
 	if len(b.flat) >= maxModels {
 		clear(b.flat)
 	}
-	b.flat[model] = &flat
-	return &flat
+	b.flat[model] = flat
+	return flat
 }
