@@ -3,6 +3,8 @@ package main
 
 import (
 	_ "embed"
+	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +15,13 @@ import (
 //go:embed help.txt
 var helpText string
 
+// Most commands are over within startUp, and so is an agent's start. At its usual pace, the garbage collector would
+// take a tenth of their time to save a few megabytes.
+const startUp, startUpGCPercent = 250 * time.Millisecond, 400
+
 func main() {
+	usual := debug.SetGCPercent(startUpGCPercent)
+	time.AfterFunc(startUp, func() { debug.SetGCPercent(usual) })
 	command.Main(rootCommand())
 }
 
