@@ -23,7 +23,7 @@ func PrintJSON(w io.Writer, value any) error {
 // Printable replaces whatever a terminal would act on, so that a name from outside stays text on one line.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
+		if (r < ' ' || r > '~') && !unicode.IsGraphic(r) {
 			return unicode.ReplacementChar
 		}
 		return r
@@ -53,12 +53,13 @@ func PrintLines(w io.Writer, lines []string) error {
 type Table struct {
 	columns *tabwriter.Writer
 	out     *bufio.Writer // the columns write each cell and gap apart
+	line    []byte
 }
 
 // NewTable starts a table, with a heading row if one is given. Nothing is written before Flush.
 func NewTable(w io.Writer, heading ...any) *Table {
 	out := bufio.NewWriter(w)
-	table := &Table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), out}
+	table := &Table{columns: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), out: out}
 	if len(heading) > 0 {
 		table.Row(heading...)
 	}
@@ -67,11 +68,19 @@ func NewTable(w io.Writer, heading ...any) *Table {
 
 // Row adds one row.
 func (t *Table) Row(cells ...any) {
-	texts := make([]string, len(cells))
+	t.line = t.line[:0]
 	for i, cell := range cells {
-		texts[i] = Printable(fmt.Sprint(cell))
+		text, isText := cell.(string)
+		if !isText {
+			text = fmt.Sprint(cell)
+		}
+		if i > 0 {
+			t.line = append(t.line, '\t')
+		}
+		t.line = append(t.line, Printable(text)...)
 	}
-	fmt.Fprintln(t.columns, strings.Join(texts, "\t"))
+	t.line = append(t.line, '\n')
+	_, _ = t.columns.Write(t.line) // out keeps a failure for Flush
 }
 
 // Flush writes the table.
