@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"sync"
 
 	"github.com/edge-governance/edge/agent/allowances"
 	"github.com/edge-governance/edge/agent/authority"
@@ -37,6 +38,7 @@ import (
 	"github.com/edge-governance/edge/internal/health"
 	"github.com/edge-governance/edge/internal/pricefeed"
 	"github.com/edge-governance/edge/internal/telemetry"
+	"github.com/edge-governance/edge/internal/usage"
 	"github.com/edge-governance/edge/mitm"
 	"github.com/edge-governance/edge/policy/engine"
 	"github.com/edge-governance/edge/sync/lease"
@@ -119,6 +121,8 @@ func Open(options Options) (_ *Agent, err error) {
 			err = errors.Join(err, a.ledger.Close())
 		}
 	}()
+	latest := sync.OnceValues(func() ([]usage.Record, error) { return a.ledger.Last(govern.RecordsToLearnFrom) })
+	go func() { _, _ = latest() }() // while the policy compiles
 	bundles := dir.Bundles()
 	if options.Service != nil {
 		bundles = dir.Shared()
@@ -153,7 +157,7 @@ func Open(options Options) (_ *Agent, err error) {
 		Rules: a.authority.Rules, Engine: a.engine, Journal: a.ledger, Health: &a.health,
 		Recorder: a.telemetry, Logins: loginBook, Jobs: a.jobs, Managed: managed, HowToAsk: a.topUps.HowToAsk,
 	})
-	recent, unread := a.ledger.Last(govern.RecordsToLearnFrom)
+	recent, unread := latest()
 	if unread != nil {
 		log.Warn("estimates start without the latest calls", "error", unread)
 	}
