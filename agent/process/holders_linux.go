@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"iter"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,7 +20,8 @@ import (
 type slot struct{ pid, fd int }
 
 const (
-	maxRecent = 32
+	maxRecent    = 32
+	maxSearchers = 8
 	// likeliest is how many of the latest callers, and then of the newest processes, are searched before any other.
 	// The busiest processes come next.
 	likeliest = 4
@@ -61,25 +64,8 @@ func slotsOf(s socket) iter.Seq[slot] {
 	return func(yield func(slot) bool) {
 		stopAt := func(place slot) bool { return socketAt(place) == s.inode && !yield(place) }
 		stopInTable := func(pid int) bool {
-			for fd, inode := range socketsOf(pid) {
-				if inode == s.inode {
-					return !yield(slot{pid, fd})
-				}
-			}
-			return false
-		}
-		// A new socket takes the lowest free number, usually among the last. Since Linux 6.2, Size counts those in use.
-		stopNearEnd := func(pid int) bool {
-			var table unix.Stat_t
-			if uid, err := userOf(pid); err != nil || uid != s.uid || unix.Stat(procPath(pid, "fd"), &table) != nil {
-				return false
-			}
-			count := int(table.Size)
-			return stopAt(slot{pid, count - 1}) || stopAt(slot{pid, count - 2}) || stopAt(slot{pid, count - 3})
-		}
-		stopInUsersTable := func(pid int) bool {
-			uid, err := userOf(pid)
-			return err == nil && uid == s.uid && stopInTable(pid)
+			fd := s.inTable(pid)
+			return fd >= 0 && !yield(slot{pid, fd})
 		}
 		stopInRecent := func(hint slot) bool { return stopInTable(hint.pid) }
 
@@ -93,17 +79,88 @@ func slotsOf(s socket) iter.Seq[slot] {
 		pids, _ := listPIDs() // without /proc there is no holder to find
 		pids = newestFirst(pids)
 		newest := min(len(pids), likeliest)
-		if slices.ContainsFunc(pids[:newest], stopInUsersTable) || slices.ContainsFunc(hints[latest:], stopInRecent) {
+		if slices.ContainsFunc(pids[:newest], func(pid int) bool { return s.ofUser(pid) && stopInTable(pid) }) ||
+			slices.ContainsFunc(hints[latest:], stopInRecent) {
 			return
+		}
+		stopAmong := func(pids []int, look func(pid int) (fd int)) bool {
+			for {
+				i, fd := firstFound(pids, look)
+				if i < 0 || !yield(slot{pids[i], fd}) {
+					return i >= 0
+				}
+				pids = pids[i+1:]
+			}
 		}
 		active, idle := busiestFirst(pids[newest:])
 		busiest := min(len(active), 2*likeliest)
 		for _, group := range [][]int{active[:busiest], active[busiest:], idle} {
-			if slices.ContainsFunc(group, stopNearEnd) || slices.ContainsFunc(group, stopInUsersTable) {
+			if stopAmong(group, s.nearEnd) || stopAmong(group, s.inUsersTable) {
 				return
 			}
 		}
 	}
+}
+
+// inTable gives the descriptor by which a process holds the socket, or -1.
+func (s socket) inTable(pid int) int {
+	for fd, inode := range socketsOf(pid) {
+		if inode == s.inode {
+			return fd
+		}
+	}
+	return -1
+}
+
+func (s socket) ofUser(pid int) bool {
+	uid, err := userOf(pid)
+	return err == nil && uid == s.uid
+}
+
+func (s socket) inUsersTable(pid int) int {
+	if !s.ofUser(pid) {
+		return -1
+	}
+	return s.inTable(pid)
+}
+
+// nearEnd is a quick guess at inUsersTable. A new socket takes the lowest free number, usually among the last.
+func (s socket) nearEnd(pid int) int {
+	var table unix.Stat_t
+	if unix.Stat(procPath(pid, "fd"), &table) != nil || table.Uid != s.uid {
+		return -1
+	}
+	count := int(table.Size) // of the descriptors in use, since Linux 6.2
+	for fd := count - 1; fd >= max(count-3, 0); fd-- {
+		if socketAt(slot{pid, fd}) == s.inode {
+			return fd
+		}
+	}
+	return -1
+}
+
+// firstFound gives the index of the first process in which look finds a descriptor, or -1. The kernel takes microseconds
+// to show each descriptor, so several cores look at once.
+func firstFound(pids []int, look func(pid int) (fd int)) (index, fd int) {
+	var taken atomic.Int64
+	fds := slices.Repeat([]int{-1}, len(pids))
+	search := func() {
+		for i := int(taken.Add(1)) - 1; i < len(pids); i = int(taken.Add(1)) - 1 {
+			if fds[i] = look(pids[i]); fds[i] >= 0 {
+				taken.Store(int64(len(pids)))
+			}
+		}
+	}
+	var others sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxSearchers, len(pids)) - 1 {
+		others.Go(search)
+	}
+	search()
+	others.Wait()
+	if index = slices.IndexFunc(fds, func(fd int) bool { return fd >= 0 }); index >= 0 {
+		fd = fds[index]
+	}
+	return index, fd
 }
 
 // holdersOf finds the owners of many sockets, by inode, in one pass over the processes.
