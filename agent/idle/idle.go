@@ -11,7 +11,7 @@ import (
 
 const (
 	period = 20 * time.Second
-	// work is the least allocation that counts as such. An agent's timers allocate under a third of it in a period.
+	// work is the least allocation that counts as such. It is well above what an agent's timers allocate in a period.
 	work = 1 << 20
 )
 
