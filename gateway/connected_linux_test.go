@@ -31,7 +31,10 @@ import (
 	"github.com/edge-governance/edge/sync/protocol"
 )
 
-var connectedDevices = flag.Int("connected", 200, "devices in BenchmarkConnectedDevices")
+var (
+	connectedDevices = flag.Int("connected", 200, "devices in BenchmarkConnectedDevices")
+	earlierAgents    = flag.Bool("earlier-agents", false, "they take a reply only at its end, as version 1 does")
+)
 
 const teamSize = 25
 
@@ -159,17 +162,11 @@ func connect(b *testing.B, url string, token protocol.Token, name string) (*conn
 	return c, c.exchange(b.Context())
 }
 
-// keepWatching does as the agent does: it checks each policy that a poll brings, polls again at once, and syncs beside
-// that poll if the reply differs from what it had seen. Each new policy must turn the switch.
+// keepWatching does as the agent does: it checks each policy that a poll brings, polls again when the reply ends, and
+// syncs beside that poll if the reply differs from what it had seen. Each new policy must turn the switch.
 func (c *connected) keepWatching(ctx context.Context) {
-	for seen, held, on := c.seen, c.seen.Latest, false; ; {
-		news, err := c.Watch(ctx, seen)
-		if err != nil {
-			if ctx.Err() == nil {
-				panic(err)
-			}
-			return
-		}
+	seen, held, on := c.seen, c.seen.Latest, false
+	hear := func(news protocol.WatchReply) {
 		if news.Policy != nil {
 			if verified := must(news.Policy.Verify(c.identity, held)); verified.Revision != held {
 				var document policy.Document
@@ -193,6 +190,22 @@ func (c *connected) keepWatching(ctx context.Context) {
 			}()
 		}
 	}
+	for ctx.Err() == nil {
+		if err := c.poll(ctx, seen, hear); err != nil && ctx.Err() == nil {
+			panic(err)
+		}
+	}
+}
+
+func (c *connected) poll(ctx context.Context, seen protocol.WatchRequest, hear func(protocol.WatchReply)) error {
+	if !*earlierAgents {
+		return c.Follow(ctx, seen, hear)
+	}
+	news, err := c.Watch(ctx, seen)
+	if err == nil {
+		hear(news)
+	}
+	return err
 }
 
 func (c *connected) syncPatiently(ctx context.Context) {

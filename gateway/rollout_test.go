@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/edge-governance/edge/gateway/devices/exchange"
 	"github.com/edge-governance/edge/gateway/policies"
 	"github.com/edge-governance/edge/gateway/store/storetest"
 	"github.com/edge-governance/edge/internal/testkit"
@@ -69,8 +70,7 @@ func TestALargeFleetGetsAPolicyAtOnceAndSyncsOnlyIfWoken(t *testing.T) {
 		if recalled.Wakes != 1 || recalled.Latest.Serial != 2 || recalled.Policy == nil {
 			t.Errorf("a device that was woken before its turn got %+v", recalled)
 		}
-		// The fleet that polls is small by now, so it confirms at once.
-		if next := held(laptops[1], func() { s.apply(twoTeams + "max_wait: 3s") }); next.Latest.Serial != 3 || next.Policy == nil {
+		if next := held(laptops[1], func() { s.apply(twoTeams + "max_wait: 3s") }); laptops[1].read(next.Policy).MaxWait.String() != "3s" {
 			t.Errorf("the next policy came as %+v", next)
 		}
 	})
@@ -89,16 +89,80 @@ func TestADeviceThatLostTheKillSwitchGetsItWhenItReconnects(t *testing.T) {
 	}
 }
 
-func TestEachDeviceOfALargeFleetGetsItsTurnToSync(t *testing.T) {
+func TestAReplyThatIsHeldOpenBringsThePolicyAndEndsWithTheNextNews(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s site) {
+		s.NeverGiveTurns(time.Hour)
+		for _, news := range []struct {
+			name string
+			make func(*laptop)
+			is   func(*laptop, protocol.WatchReply) bool
+		}{
+			{"a wake", func(l *laptop) { must(0, s.Wake(t.Context(), l.identity.Device)) }, func(_ *laptop, r protocol.WatchReply) bool { return r.Wakes == 1 }},
+			{"a policy", func(*laptop) { s.apply(twoTeams + "max_wait: 3s") }, func(l *laptop, r protocol.WatchReply) bool { return l.read(r.Policy).MaxWait.String() == "3s" }},
+		} {
+			l, heard := s.enrolled("laptop"), make(chan protocol.WatchReply, 1)
+			must(l.sync())
+			var poll errgroup.Group
+			s.apply(twoTeams + "max_wait: 1s\n# " + news.name)
+			poll.Go(func() error { return l.Follow(t.Context(), l.seen, func(r protocol.WatchReply) { heard <- r }) })
+			if first := <-heard; first.WatchRequest != l.seen || l.read(first.Policy).MaxWait.String() != "1s" {
+				t.Fatalf("the device heard %+v", first)
+			}
+			news.make(l)
+			must(0, poll.Wait())
+			if next := must(l.nextNews()); !news.is(l, next) {
+				t.Errorf("after %s, the next poll got %+v", news.name, next)
+			}
+		}
+	})
+}
+
+func TestEachSyncGivesAnotherDeviceItsTurn(t *testing.T) {
 	t.Parallel()
 	s := serve(t, storetest.SQLite(t))
 	s.apply(twoTeams)
-	laptops := s.crowd()
-	s.killWhilePolling(laptops)
-	for i, l := range laptops {
-		// It has the policy too, for a device that lost the first reply.
-		if news := must(l.nextNews()); news.Latest.Serial != 2 || !l.read(news.Policy).KillSwitch {
-			t.Fatalf("device %d got %+v", i, news.WatchRequest)
+	s.GiveTurns(1)
+	laptops := []*laptop{s.enrolled("laptop"), s.enrolled("laptop"), s.enrolled("laptop")}
+	for _, l := range laptops {
+		must(l.sync())
+	}
+	s.apply(twoTeams + "max_wait: 3s")
+	asked := make(chan *laptop, len(laptops))
+	var polls errgroup.Group
+	for _, l := range laptops {
+		polls.Go(func() (err error) {
+			news := protocol.WatchReply{WatchRequest: l.seen}
+			for err == nil && news.WatchRequest == l.seen {
+				news, err = l.Watch(t.Context(), l.seen)
+			}
+			// It has the policy too, for a device that lost the first reply.
+			if asked <- l; err == nil && news.Policy == nil {
+				return errors.New("a turn came without the policy")
+			}
+			return err
+		})
+	}
+	for waiting := len(laptops) - 1; waiting >= 0; waiting-- {
+		l := <-asked
+		testkit.Eventually(t, "the others' polls", func() bool { return s.Watching() == waiting })
+		if len(asked) > 0 {
+			t.Fatal("two devices have the one turn")
+		}
+		must(l.sync())
+	}
+	must(0, polls.Wait())
+}
+
+func TestADeviceThatDoesNotSyncLosesItsTurn(t *testing.T) {
+	t.Parallel()
+	s := serve(t, storetest.SQLite(t))
+	s.apply(twoTeams)
+	l := s.enrolled("laptop")
+	must(l.sync())
+	s.apply(twoTeams + "max_wait: 3s")
+	for turns := 0; turns <= exchange.MaxTurns; {
+		if must(l.Watch(t.Context(), l.seen)).WatchRequest != l.seen {
+			turns++
 		}
 	}
 }

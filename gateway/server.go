@@ -180,7 +180,8 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 		DB: db, Events: hub, Identity: s.Identity, Policies: s.Policies,
 		Books: s.books, PKI: s.PKI, Approvals: s.Approvals, Leases: s.Leases, Grants: s.Grants, Prices: s.Prices,
 		Slots: make(chan struct{}, exchange.MaxSyncs), Reserve: make(chan struct{}, exchange.ReservedSyncs),
-		SyncInterval: exchange.SyncInterval, RepollWithin: exchange.RepollWithin, Draining: s.running.Done(),
+		Turns: make(chan struct{}, exchange.MaxTurns), Draining: s.running.Done(),
+		SendTime: exchange.SendTime, RepollWithin: exchange.RepollWithin, LongestTurn: exchange.LongestTurn,
 	}
 
 	if options.Restored {

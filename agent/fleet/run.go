@@ -112,20 +112,17 @@ func (m *Member) watch(ctx context.Context, current *state) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(current.link.ended, cancel)()
-	news, err := current.link.Watch(ctx, current.seen)
-	if err != nil {
-		return err
-	}
-	if news.Policy != nil {
-		m.receivePolicy(current, news.Policy)
-	}
-	m.update(func(s *state) {
-		if s.link == current.link && news.WatchRequest != current.seen && news.WatchRequest != s.seen {
-			s.seen = news.WatchRequest
-			m.Nudge()
+	return current.link.Follow(ctx, current.seen, func(news protocol.WatchReply) {
+		if news.Policy != nil {
+			m.receivePolicy(current, news.Policy)
 		}
+		m.update(func(s *state) {
+			if s.link == current.link && news.WatchRequest != current.seen && news.WatchRequest != s.seen {
+				s.seen = news.WatchRequest
+				m.Nudge()
+			}
+		})
 	})
-	return nil
 }
 
 // sleep waits for the time to pass or for a signal, and reports whether ctx is still alive.

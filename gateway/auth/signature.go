@@ -82,6 +82,9 @@ func (r SignedRequest) Read(into any) error {
 	return r.Decode(body, protocol.MaxSmallBody, into)
 }
 
+// Flush is rest.Flush.
+func (r SignedRequest) Flush(reply any) { rest.Flush(r.writer, reply) }
+
 // Throttle keeps a token bucket for each recent caller. Its zero value is ready.
 type Throttle struct {
 	buckets sync.Map // name to *rate.Limiter

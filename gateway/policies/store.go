@@ -60,7 +60,8 @@ func (s *Store) Latest(ctx context.Context) (*Policy, error) {
 // In gives the latest policy as q sees it, which in a transaction may be one that is never committed.
 func (s *Store) In(q store.Querier) (*Policy, error) {
 	var latest Revision
-	err := q.Row("SELECT serial, issued FROM policies ORDER BY serial DESC LIMIT 1").Scan(&latest.Serial, store.Time(&latest.Issued))
+	// With an argument, the store parses a query only once.
+	err := q.Row("SELECT serial, issued FROM policies WHERE serial > $1 ORDER BY serial DESC LIMIT 1", 0).Scan(&latest.Serial, store.Time(&latest.Issued))
 	if err != nil && !errors.Is(err, store.ErrNoRows) {
 		return nil, err
 	}

@@ -48,37 +48,53 @@ type Route struct {
 // CSV is a reply that is sent as a table.
 type CSV func(io.Writer) error
 
+// Sent stands for a reply that has gone ahead of its end, by Flush.
+type Sent struct{}
+
 // JSON sends what answer gives: its reply, or the refusal for its error.
 func JSON(log *slog.Logger, answer func(http.ResponseWriter, *http.Request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// The deadlines can be set on every connection that net/http serves.
-		connection := http.NewResponseController(w)
 		if r.ContentLength != 0 {
-			_ = connection.SetReadDeadline(time.Now().Add(TransferTime))
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(TransferTime))
 		}
 		reply, err := answer(w, r)
-		_ = connection.SetWriteDeadline(time.Now().Add(TransferTime))
-		header := w.Header()
-		header.Set("Content-Type", "application/json")
-		header.Set("Cache-Control", "no-store")
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set(protocol.VersionHeader, strconv.Itoa(protocol.Version))
+		beginReply(w)
 		if err != nil {
 			status, refusal := RefusalFor(log, r, err)
 			if refusal.RetryAfter > 0 {
-				header.Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+				w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
 			}
 			w.WriteHeader(status)
 			reply = refusal
 		}
 		// Writing fails only when the client has gone.
-		if write, isTable := reply.(CSV); isTable {
-			header.Set("Content-Type", "text/csv; charset=utf-8")
-			_ = write(w)
-		} else {
+		switch reply := reply.(type) {
+		case Sent:
+		case CSV:
+			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+			_ = reply(w)
+		default:
 			_ = json.NewEncoder(w).Encode(reply)
 		}
 	}
+}
+
+// Flush sends a reply now, as one line. It ends when the answer returns, which must then give Sent.
+func Flush(w http.ResponseWriter, reply any) {
+	beginReply(w)
+	w.Header().Set("X-Accel-Buffering", "no") // for nginx
+	_ = json.NewEncoder(w).Encode(reply)
+	_ = http.NewResponseController(w).Flush()
+}
+
+func beginReply(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(TransferTime))
+	header := w.Header()
+	header.Set("Content-Type", "application/json")
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set(protocol.VersionHeader, strconv.Itoa(protocol.Version))
 }
 
 // RefusalFor gives what the caller may learn of an error, and logs one that it may not.

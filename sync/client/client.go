@@ -90,6 +90,15 @@ func (g *Gateway) Close() { g.http.CloseIdleConnections() }
 
 // Send makes one request and reads the whole reply, whatever its status. It follows no redirect.
 func (g *Gateway) Send(ctx context.Context, method, path string, header http.Header, body []byte) (*Answer, error) {
+	response, err := g.open(ctx, method, path, header, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return g.read(response)
+}
+
+func (g *Gateway) open(ctx context.Context, method, path string, header http.Header, body []byte) (*http.Response, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, g.url+path, bytes.NewReader(body))
@@ -103,7 +112,10 @@ func (g *Gateway) Send(ctx context.Context, method, path string, header http.Hea
 	} else if ok {
 		return nil, g.noAnswer(failure.Err)
 	}
-	defer response.Body.Close()
+	return response, nil
+}
+
+func (g *Gateway) read(response *http.Response) (_ *Answer, err error) {
 	answer := &Answer{Status: response.StatusCode, Header: response.Header}
 	if answer.Body, err = io.ReadAll(io.LimitReader(response.Body, maxReply)); err != nil {
 		return nil, g.noAnswer(err)
@@ -120,14 +132,36 @@ type Answer struct {
 
 // Do sends a request and reads the JSON reply. A refusal by the gateway, or by a proxy before it, is a *protocol.Error.
 func (g *Gateway) Do(ctx context.Context, method, path string, header http.Header, body []byte, reply any) error {
-	response, err := g.Send(ctx, method, path, header, body)
+	return g.do(ctx, method, path, header, body, reply, nil)
+}
+
+// do calls arrived, unless that is nil, as soon as reply has been read. It then waits for the end of the response.
+func (g *Gateway) do(ctx context.Context, method, path string, header http.Header, body []byte, reply any, arrived func()) error {
+	response, err := g.open(ctx, method, path, header, body)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	// A captive portal or a wrong address may answer 200 too, and must not pass for a commit.
+	isGateway := response.Header.Get(protocol.VersionHeader) != ""
+	if arrived != nil && isGateway && response.StatusCode == http.StatusOK {
+		rest := io.LimitReader(response.Body, maxReply)
+		if err = json.NewDecoder(rest).Decode(reply); err == nil {
+			arrived()
+			_, err = io.Copy(io.Discard, rest)
+		}
+		if err != nil {
+			return g.noAnswer(err)
+		}
+		return nil
+	}
+	answer, err := g.read(response)
 	switch {
 	case err != nil:
 		return err
-	case response.Status != http.StatusOK:
-		return g.refusal(response)
-	// A captive portal or a wrong address may answer 200 too, and must not pass for a commit.
-	case response.Header.Get(protocol.VersionHeader) == "" || json.Unmarshal(response.Body, reply) != nil:
+	case answer.Status != http.StatusOK:
+		return g.refusal(answer)
+	case !isGateway || json.Unmarshal(answer.Body, reply) != nil:
 		return fmt.Errorf("%s does not answer like an edge-gateway: check the address", g.url)
 	}
 	return nil

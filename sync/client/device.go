@@ -30,28 +30,41 @@ type Device struct {
 
 // Enroll joins the fleet.
 func (d Device) Enroll(ctx context.Context, request protocol.EnrollRequest) (protocol.Identity, error) {
-	return post[protocol.Identity](ctx, d, protocol.EnrollPath, 0, request)
+	return post[protocol.Identity](ctx, d, protocol.EnrollPath, request)
 }
 
 // Fork asks for a new identity, to be held by another key.
 func (d Device) Fork(ctx context.Context, key ed25519.PrivateKey) (protocol.Identity, error) {
-	return post[protocol.Identity](ctx, d, protocol.ForkPath, 0, protocol.ForkRequest{PublicKey: key.Public().(ed25519.PublicKey)})
+	return post[protocol.Identity](ctx, d, protocol.ForkPath, protocol.ForkRequest{PublicKey: key.Public().(ed25519.PublicKey)})
 }
 
 // Sync reports usage and fetches what has changed.
 func (d Device) Sync(ctx context.Context, request protocol.SyncRequest) (protocol.SyncReply, error) {
-	return post[protocol.SyncReply](ctx, d, protocol.SyncPath, 0, request)
+	return post[protocol.SyncReply](ctx, d, protocol.SyncPath, request)
 }
 
 // Watch waits for news.
-func (d Device) Watch(ctx context.Context, request protocol.WatchRequest) (protocol.WatchReply, error) {
-	return post[protocol.WatchReply](ctx, d, protocol.WatchPath, protocol.WatchTime, request)
+func (d Device) Watch(ctx context.Context, request protocol.WatchRequest) (reply protocol.WatchReply, err error) {
+	err = d.post(ctx, protocol.WatchPath, protocol.WatchTime, request, &reply, nil)
+	return reply, err
 }
 
-func post[Reply any](ctx context.Context, d Device, path string, hold time.Duration, request any) (reply Reply, err error) {
+// Follow is Watch for a device that watches again and again. It calls hear as soon as the news has arrived, and
+// returns when the gateway wants the next watch.
+func (d Device) Follow(ctx context.Context, seen protocol.WatchRequest, hear func(protocol.WatchReply)) error {
+	var news protocol.WatchReply
+	return d.post(ctx, protocol.WatchPath, protocol.WatchTime, protocol.FollowRequest{WatchRequest: seen, Follows: true}, &news, func() { hear(news) })
+}
+
+func post[Reply any](ctx context.Context, d Device, path string, request any) (reply Reply, err error) {
+	err = d.post(ctx, path, 0, request, &reply, nil)
+	return reply, err
+}
+
+func (d Device) post(ctx context.Context, path string, hold time.Duration, request, reply any, arrived func()) error {
 	body, err := json.Marshal(request)
 	if err != nil {
-		return reply, err
+		return err
 	}
 	header := http.Header{"Content-Type": {"application/json"}}
 	if len(body) >= compressFrom {
@@ -69,6 +82,5 @@ func post[Reply any](ctx context.Context, d Device, path string, hold time.Durat
 		defer waiting.Stop()
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { waiting.Stop() }})
 	}
-	err = d.Gateway.Do(ctx, http.MethodPost, path, header, body, &reply)
-	return reply, err
+	return d.Gateway.do(ctx, http.MethodPost, path, header, body, reply, arrived)
 }

@@ -118,6 +118,14 @@ type WatchRequest struct {
 	Wakes  int64    `json:"wakes"`
 }
 
+// FollowRequest is the body of a watch.
+type FollowRequest struct {
+	WatchRequest
+	// Follows says that the device acts on a reply as soon as it has arrived, and watches again only once it has ended.
+	// The gateway may then hold that end back, and so put off the next watch for just as long as it has no news.
+	Follows bool `json:"follows,omitempty"`
+}
+
 // WatchReply repeats the request's values if nothing changed within WatchTime.
 type WatchReply struct {
 	WatchRequest

@@ -1,8 +1,8 @@
 package exchange
 
 import (
-	"hash/maphash"
-	"math/rand/v2"
+	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -10,53 +10,49 @@ import (
 )
 
 const (
-	// SyncInterval is a pace of syncs that one replica on two cores keeps up with room to spare.
-	SyncInterval = 3 * time.Millisecond
+	// MaxTurns is how many devices a new policy asks to sync at a time. It leaves slots for other syncs.
+	MaxTurns = MaxSyncs * 3 / 4
+	// LongestTurn ends the turn of a device that syncs elsewhere, or not at all.
+	LongestTurn = 250 * time.Millisecond
 	// RepollWithin is how soon a device that has had a reply polls again, even in a busy fleet.
 	RepollWithin = 3 * time.Second
-	// smallFleet is the most polls whose devices may all sync at once.
-	smallFleet = 200
-	// With more than busySyncs under way, the replica is falling behind that pace, and turns are put off.
-	busySyncs = MaxSyncs / 4
+	// SendTime is about what each device adds to the time that a policy takes to reach them all.
+	SendTime = 200 * time.Microsecond
 	// sentAtOnce keeps the scheduler's queue short. A lease would otherwise wait there behind the whole fleet's replies.
 	sentAtOnce = 32
 )
 
 // rollout is one policy on its way to this replica's devices.
 //
-// An agent of any version syncs as soon as a poll names a new revision. A large fleet that did so would keep the policy
-// from its last devices, and leases from waiting calls. So each device is sent the policy at once, under the revision
-// that it polled with, and its next poll is held until its turn to sync. Then it gets the policy again, in case the
-// first was lost. A wake does not wait for a turn.
+// An agent of any version polls again when a reply ends, and syncs if that named a new revision. Either costs more
+// than sending the policy does, and would keep it from the last devices. So, unless a turn is free:
+//
+//  1. A device is sent the policy under the revision that it polled with.
+//  2. If the device takes a reply before its end, that end is put off until the others have the policy.
+//  3. Its next poll is held until its turn to sync. It then gets the policy again, in case the first was lost.
+//
+// A wake waits for none of this.
 type rollout struct {
 	policy *policies.Policy
-	began  time.Time
-	length time.Duration // zero in a small fleet
-	order  maphash.Seed
-	// sending has room for sentAtOnce, and sent holds when each device last passed through it.
-	sending chan struct{}
-	sent    sync.Map
+	// outBy is when every device should have the policy. It is zero if there are turns for them all.
+	outBy time.Time
+	// queue has room for sentAtOnce. Polls pass through it in order, so one that joins it again goes after all others.
+	queue chan struct{}
+	sent  sync.Map // when each device's reply ended
 }
 
 func (s *Service) newRollout(latest *policies.Policy) *rollout {
-	r := &rollout{policy: latest, began: time.Now(), order: maphash.MakeSeed(), sending: make(chan struct{}, sentAtOnce)}
-	if polls := s.Events.Topics(); polls > smallFleet {
-		r.length = time.Duration(polls) * s.SyncInterval
+	r := &rollout{policy: latest, queue: make(chan struct{}, sentAtOnce)}
+	if polls := s.Events.Topics(); polls > cap(s.Turns) {
+		r.outBy = time.Now().Add(time.Duration(polls) * s.SendTime)
 	}
 	return r
 }
 
-// turnOf is how long until a device's turn to sync.
-func (s *Service) turnOf(device string, r *rollout) time.Duration {
-	if r.length == 0 {
-		return 0
-	}
-	headStart := r.length / 8 // about as long as sending the policy takes
-	wait := headStart + time.Duration(maphash.String(r.order, device)%uint64(r.length)) - time.Since(r.began)
-	if wait <= 0 && len(s.Slots) > busySyncs {
-		return rand.N(r.length) // at worst, its next heartbeat comes first
-	}
-	return wait
+// leaveQueue lets all that is ready to run go first.
+func (r *rollout) leaveQueue() {
+	runtime.Gosched()
+	<-r.queue
 }
 
 // followsSending reports whether a poll began just after the device was sent the policy, as it does if that arrived.
@@ -65,4 +61,21 @@ func (s *Service) followsSending(device string, r *rollout, began time.Time) boo
 	stored, _ := r.sent.Load(device)
 	sent, found := stored.(time.Time)
 	return found && !began.Before(sent) && began.Sub(sent) < s.RepollWithin
+}
+
+// beginTurn follows the taking of one of Turns, and gives that back once the device has synced. So a fleet syncs as
+// fast as the replica answers, and no faster.
+func (s *Service) beginTurn(device string) {
+	turn, end := context.WithTimeout(context.Background(), s.LongestTurn)
+	s.turnEnds.Store(device, end)
+	context.AfterFunc(turn, func() {
+		s.turnEnds.Delete(device)
+		<-s.Turns
+	})
+}
+
+func (s *Service) endTurn(device string) {
+	if end, found := s.turnEnds.Load(device); found {
+		end.(context.CancelFunc)()
+	}
 }

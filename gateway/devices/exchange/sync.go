@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/edge-governance/edge/gateway/approvals"
@@ -40,14 +41,15 @@ type Service struct {
 	Prices    *prices.Service
 	// Slots has room for MaxSyncs, and Reserve for ReservedSyncs.
 	Slots, Reserve chan struct{}
-	// SyncInterval is the mean time between the syncs that a new policy asks of a large fleet.
-	SyncInterval time.Duration
-	// RepollWithin is how long a device may take to poll again before it is sent that policy once more.
-	RepollWithin time.Duration
+	// Turns has room for MaxTurns.
+	Turns chan struct{}
+	// These are the constants of the same names, except in tests.
+	SendTime, RepollWithin, LongestTurn time.Duration
 	// Draining closes when the gateway starts to shut down.
 	Draining <-chan struct{}
 
 	readings readings
+	turnEnds sync.Map // device to context.CancelFunc
 }
 
 const (
@@ -104,6 +106,7 @@ func (s *Service) syncIn(slots chan struct{}, r auth.SignedRequest, body []byte,
 	if slots == s.Reserve && !s.Leases.HoldsUpCall(r.Context(), device, request.Sections[lease.Section]) {
 		return nil, errCanWait
 	}
+	defer s.endTurn(device.ID)
 	return s.exchange(r.Context(), device, &request)
 }
 

@@ -1,74 +1,149 @@
 package exchange
 
 import (
-	"context"
 	"math/rand/v2"
-	"runtime"
 	"time"
 
 	"github.com/edge-governance/edge/gateway/auth"
 	"github.com/edge-governance/edge/gateway/devices"
+	"github.com/edge-governance/edge/gateway/rest"
 	"github.com/edge-governance/edge/sync/protocol"
 )
 
 // Watch holds a poll until there is a new policy or a reason to sync.
 func (s *Service) Watch(r auth.SignedRequest, device *devices.Device) (any, error) {
-	var seen protocol.WatchRequest
-	if err := r.Read(&seen); err != nil {
+	var request protocol.FollowRequest
+	if err := r.Read(&request); err != nil {
 		return nil, err
 	}
-	signal := make(chan struct{}, 1)
-	if !s.Events.Add(device.ID, signal) {
+	// Polls that began together end apart.
+	p := &poll{
+		Service: s, request: r, seen: request.WatchRequest, follows: request.Follows, device: device.ID, began: time.Now(),
+		signal: make(chan struct{}, 1), timeout: time.After(protocol.WatchTime - rand.N(protocol.WatchTime/2)),
+	}
+	if !s.Events.Add(device.ID, p.signal) {
 		return nil, &protocol.Error{Code: protocol.TooFrequent, Message: "this device has too many polls open", RetryAfter: time.Second}
 	}
-	defer s.Events.Remove(device.ID, signal)
-	// Polls that began together end apart.
-	timeout := time.After(protocol.WatchTime - rand.N(protocol.WatchTime/2))
-	began := time.Now()
+	defer s.Events.Remove(device.ID, p.signal)
 	for {
 		// An event only says that something may have changed, so the database is read.
-		latest, polled, err := s.read(r.Context(), device.ID)
-		if err != nil {
-			return nil, err
+		if reply, err := p.answer(); reply != nil || err != nil {
+			return reply, err
 		}
-		if polled.revoked {
-			return nil, devices.ErrRevoked
-		}
-		reply := protocol.WatchReply{WatchRequest: protocol.WatchRequest{Latest: latest.policy.OnTheWire(), Wakes: polled.wakes}}
-		var turn <-chan time.Time
-		var sending chan struct{}
-		woken := reply.Wakes != seen.Wakes
-		if reply.Latest != seen.Latest {
-			wait := s.turnOf(device.ID, latest)
-			if woken || wait <= 0 {
-				return s.withPolicy(r.Context(), reply, latest, polled)
-			}
-			reply.WatchRequest, turn = seen, time.After(wait)
-			if !s.followsSending(device.ID, latest, began) {
-				sending = latest.sending
-			}
-		} else if woken {
-			return reply, nil
-		}
-		select {
-		case sending <- struct{}{}:
-			runtime.Gosched() // all that is ready to run goes first
-			<-sending
-			latest.sent.Store(device.ID, time.Now())
-			return s.withPolicy(r.Context(), reply, latest, polled)
-		case <-signal:
-		case <-turn:
-		case <-timeout:
-			return reply, nil
-		case <-r.Context().Done():
-			return nil, r.Context().Err()
-		case <-s.Draining:
-			return nil, protocol.Refuse(protocol.Busy, "the gateway is shutting down")
+		switch {
+		case p.timedOut:
+			return protocol.WatchReply{WatchRequest: p.seen}, nil
+		case p.ended != nil:
+			return nil, p.ended
 		}
 	}
 }
 
-func (s *Service) withPolicy(ctx context.Context, reply protocol.WatchReply, latest *rollout, device *polled) (_ protocol.WatchReply, err error) {
-	reply.Policy, err = s.signedFor(s.DB.Read(ctx), latest.policy, device.addressee)
+// poll is one call of Watch.
+type poll struct {
+	*Service
+	request auth.SignedRequest
+	seen    protocol.WatchRequest
+	follows bool
+	device  string
+	began   time.Time
+	signal  chan struct{}
+	timeout <-chan time.Time
+
+	// wait sets these.
+	timedOut bool
+	ended    error
+}
+
+// answer gives nothing if a wait was cut short.
+func (p *poll) answer() (any, error) {
+	latest, polled, err := p.read(p.request.Context(), p.device)
+	if err != nil {
+		return nil, err
+	}
+	if polled.revoked {
+		return nil, devices.ErrRevoked
+	}
+	reply := protocol.WatchReply{WatchRequest: protocol.WatchRequest{Latest: latest.policy.OnTheWire(), Wakes: polled.wakes}}
+	switch {
+	case reply.WatchRequest == p.seen:
+		p.wait(nil, nil)
+		return nil, nil
+	case reply.Latest == p.seen.Latest:
+		return reply, nil
+	case reply.Wakes != p.seen.Wakes:
+	case p.takeFreeTurn(latest):
+		p.beginTurn(p.device)
+	case p.followsSending(p.device, latest, p.began):
+		if !p.awaitOthers(latest) || !p.wait(nil, p.Turns) {
+			return nil, nil
+		}
+		p.beginTurn(p.device)
+	default:
+		return p.sendAhead(latest, polled)
+	}
+	reply.Policy, err = p.signedFor(p.DB.Read(p.request.Context()), latest.policy, polled.addressee)
 	return reply, err
+}
+
+// takeFreeTurn takes none while the policy is going out.
+func (p *poll) takeFreeTurn(latest *rollout) bool {
+	if time.Now().Before(latest.outBy) || len(latest.queue) > 0 {
+		return false
+	}
+	select {
+	case p.Turns <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// sendAhead sends the policy with no reason to sync.
+func (p *poll) sendAhead(latest *rollout, polled *polled) (_ any, err error) {
+	if !p.wait(nil, latest.queue) {
+		return nil, nil
+	}
+	latest.leaveQueue()
+	reply := protocol.WatchReply{WatchRequest: p.seen}
+	if reply.Policy, err = p.signedFor(p.DB.Read(p.request.Context()), latest.policy, polled.addressee); err != nil {
+		return nil, err
+	}
+	var answer any = reply
+	if p.follows {
+		p.request.Flush(reply)
+		p.awaitOthers(latest) // news ends the reply early, and is for the next poll
+		answer = rest.Sent{}
+	}
+	if p.ended == nil {
+		latest.sent.Store(p.device, time.Now())
+	}
+	return answer, nil
+}
+
+// awaitOthers waits until the other devices have been sent the policy.
+func (p *poll) awaitOthers(latest *rollout) bool {
+	if !p.wait(time.After(time.Until(latest.outBy)), nil) || !p.wait(nil, latest.queue) {
+		return false
+	}
+	latest.leaveQueue()
+	return true
+}
+
+// wait reports whether the time came or a place was taken, before there was an event or the poll had to end.
+func (p *poll) wait(until <-chan time.Time, places chan<- struct{}) bool {
+	select {
+	case <-until:
+		return true
+	case places <- struct{}{}:
+		return true
+	case <-p.signal:
+	case <-p.timeout:
+		p.timedOut = true
+	case <-p.request.Context().Done():
+		p.ended = p.request.Context().Err()
+	case <-p.Draining:
+		p.ended = protocol.Refuse(protocol.Busy, "the gateway is shutting down")
+	}
+	return false
 }
