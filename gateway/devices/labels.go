@@ -14,6 +14,12 @@ const shortID = 6
 // Labels gives the name to show for each device, by ID. Devices that would look alike get the start of their IDs:
 // "MacBook-Pro (3fa9c2)". So do replaced ones, which leaves the plain name to the device that is in use.
 func Labels(q store.Querier) (map[string]string, error) {
+	_, labels, err := NamesAndLabels(q)
+	return labels, err
+}
+
+// NamesAndLabels is Labels with the names that they are made from.
+func NamesAndLabels(q store.Querier) (names, labels map[string]string, _ error) {
 	type entry struct {
 		id, name string
 		replaced bool
@@ -22,19 +28,20 @@ func Labels(q store.Querier) (map[string]string, error) {
 		err = row.Scan(&e.id, &e.name, &e.replaced)
 		return e, err
 	}, "SELECT id, name, replaced_by <> '' FROM devices")
-	bearers, labels := map[string]int{}, make(map[string]string, len(entries))
+	bearers := make(map[string]int, len(entries))
+	names, labels = make(map[string]string, len(entries)), make(map[string]string, len(entries))
 	for _, e := range entries {
 		if !e.replaced {
 			bearers[search.Fold(e.name)]++
 		}
 	}
 	for _, e := range entries {
-		labels[e.id] = cmp.Or(e.name, e.id)
+		names[e.id], labels[e.id] = e.name, cmp.Or(e.name, e.id)
 		if e.name != "" && (e.replaced || bearers[search.Fold(e.name)] > 1) {
 			labels[e.id] += tag(e.id)
 		}
 	}
-	return labels, err
+	return names, labels, err
 }
 
 // IsCalled reports whether what an admin typed is a device's name, its ID, or the part of that which a label shows.

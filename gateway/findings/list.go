@@ -13,6 +13,7 @@ import (
 	"github.com/edge-governance/edge/gateway/devices"
 	"github.com/edge-governance/edge/gateway/rest"
 	"github.com/edge-governance/edge/gateway/store"
+	"github.com/edge-governance/edge/internal/quickjson"
 	"github.com/edge-governance/edge/internal/search"
 	"github.com/edge-governance/edge/sync/protocol"
 )
@@ -51,29 +52,28 @@ func (l *Log) List(ctx context.Context, filter Filter) ([]Finding, error) {
 	}
 	// SQL narrows by class and time. The rest is folded text, so rows are read until the page is full.
 	listed, words, skip, limit := []Finding{}, search.For(filter.Search), filter.Offset, cmp.Or(filter.Limit, 100)
-	labels, err := devices.Labels(l.DB.Read(ctx))
+	names, labels, err := devices.NamesAndLabels(l.DB.Read(ctx))
 	if err != nil {
 		return nil, err
 	}
-	err = store.Each(l.DB.Read(ctx), func(row store.Scanner) error {
+	err = store.Ahead(l.DB.Read(ctx), store.One[[]byte], func(text []byte) error {
 		var found Finding
-		var name string
-		if err := row.Scan(store.JSON(&found), &name); err != nil {
+		if err := quickjson.Unmarshal(text, &found); err != nil {
 			return err
 		}
-		found.DeviceName, found.DeviceLabel, found.Summary = name, labels[found.Device], found.describe()
+		found.DeviceName, found.Summary = names[found.Device], found.describe()
 		if !filter.picks(&found, words) {
 			return nil
 		}
 		if skip--; skip < 0 {
+			found.DeviceLabel = labels[found.Device]
 			listed = append(listed, found)
 		}
 		if int64(len(listed)) == limit {
 			return errPageFull
 		}
 		return nil
-	}, `SELECT finding, COALESCE(name, '') FROM findings LEFT JOIN devices ON id = device
-		WHERE $1 IN ('', class) AND findings.last_seen >= $2 ORDER BY findings.last_seen DESC, source, class, place`, filter.Class, store.Time(&filter.Since))
+	}, "SELECT finding FROM findings WHERE $1 IN ('', class) AND last_seen >= $2 ORDER BY last_seen DESC, source, class, place", filter.Class, store.Time(&filter.Since))
 	if errors.Is(err, errPageFull) {
 		err = nil
 	}

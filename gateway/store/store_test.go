@@ -190,3 +190,29 @@ func TestSQLitePathMayHoldAnyCharacter(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAheadKeepsTheOrderAndStopsAtAnError(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, location string) {
+		const count = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999) SELECT i FROM n ORDER BY i"
+		q, failed := open(t, location, ignore).Read(t.Context()), errors.New("failed")
+		failAt := func(bad, i int) error { return map[int]error{bad: failed}[i] }
+		for _, c := range []struct {
+			badScan, badUse, used int
+			want                  error
+		}{{-1, -1, 1000, nil}, {500, -1, 500, failed}, {-1, 10, 11, failed}} {
+			used := 0
+			err := Ahead(q, func(row Scanner) (int, error) {
+				i, err := One[int](row)
+				return i, errors.Join(err, failAt(c.badScan, i))
+			}, func(i int) error {
+				if used++; i != used-1 {
+					t.Errorf("row %d came as number %d", i, used)
+				}
+				return failAt(c.badUse, i)
+			}, count)
+			if !errors.Is(err, c.want) || used != c.used {
+				t.Errorf("%+v used %d rows, and gave %v", c, used, err)
+			}
+		}
+	})
+}

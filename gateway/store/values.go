@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -8,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/edge-governance/edge/internal/cli"
 )
@@ -38,6 +41,36 @@ func AsStored(at time.Time) time.Time {
 func Each(q Querier, read func(Scanner) error, query string, args ...any) error {
 	_, err := All(q, func(row Scanner) (struct{}, error) { return struct{}{}, read(row) }, query, args...)
 	return err
+}
+
+// Ahead is Each for rows that take about as long to use as to read. Scan runs on another goroutine, a few rows ahead.
+func Ahead[T any](q Querier, scan func(Scanner) (T, error), use func(T) error, query string, args ...any) error {
+	const rowsAhead = 64
+	using, stop := context.WithCancel(context.Background())
+	rows := make(chan T, rowsAhead)
+	var reading errgroup.Group
+	defer reading.Wait() //nolint:errcheck // use's error comes first
+	defer stop()
+	reading.Go(func() error {
+		defer close(rows)
+		return Each(q, func(row Scanner) error {
+			one, err := scan(row)
+			if err != nil {
+				return err
+			}
+			select {
+			case rows <- one:
+			case <-using.Done():
+			}
+			return using.Err()
+		}, query, args...)
+	})
+	for row := range rows {
+		if err := use(row); err != nil {
+			return err
+		}
+	}
+	return reading.Wait()
 }
 
 // OneJSON reads a row of a single JSON column, for All.
