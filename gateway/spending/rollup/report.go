@@ -1,7 +1,6 @@
 package rollup
 
 import (
-	"database/sql"
 	"fmt"
 	"slices"
 	"strconv"
@@ -57,7 +56,7 @@ func FirstRows(q store.Querier, query Query, now time.Time, most int) (_ usage.R
 	if len(query.Only) > 0 {
 		report.Filters = query.Only
 	}
-	return report, len(t.totals), nil
+	return report, t.count, nil
 }
 
 // endOfTime is the start of December 9999, so that JSON can write it and every span ends at it.
@@ -96,14 +95,14 @@ func (t *tally) read(q store.Querier) error {
 		parts = append(parts, fmt.Sprintf("SELECT start, block FROM usage_sums WHERE cube_id = %d AND span = %d AND start >= %d AND start < %d%s",
 			cube, p.span, p.from, p.to, shards))
 	}
-	var start int64
-	var block sql.RawBytes
-	return store.Each(q, func(row store.Scanner) error {
-		if err := row.Scan(&start, &block); err != nil {
-			return err
-		}
-		return t.add(start, block)
-	}, strings.Join(parts, " UNION ALL "))
+	type stored struct {
+		start int64
+		block []byte
+	}
+	return store.Ahead(q, func(row store.Scanner) (s stored, err error) {
+		err = row.Scan(&s.start, &s.block)
+		return s, err
+	}, func(s stored) error { return t.add(s.start, s.block) }, strings.Join(parts, " UNION ALL "))
 }
 
 // cube picks the smallest that has every dimension needed.

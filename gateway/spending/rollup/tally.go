@@ -30,6 +30,13 @@ func (f filter) matches(name []byte) bool {
 // group has the ID of a name for each of a report's groupings.
 type group [dimensionCount + 2]uint32
 
+type summed struct {
+	group
+	usage.Totals
+}
+
+const pageSize = 1024
+
 // tally adds up the cells in [from, to) that pass its filters.
 type tally struct {
 	by       []string
@@ -41,8 +48,9 @@ type tally struct {
 	names       []string // by ID; none has the ID zero
 	places      map[group]int32
 	shortPlaces map[uint64]int32
-	groups      []group
-	totals      []usage.Totals
+	// pages hold the groups by place. One slice would be copied each time that it grew.
+	pages [][]summed
+	count int
 
 	// These are for the block being read, by the place of a name in it.
 	block    blockReader
@@ -116,19 +124,22 @@ func (t *tally) add(start int64, block []byte) error {
 		}
 		named = hour
 		place := t.placeOf(&g)
-		if int(place) == len(t.groups) {
+		if int(place) == t.count {
 			if place == maxRows {
 				return protocol.Refuse(protocol.Malformed, "the report would have over %d rows: shorten the period, add a filter, or group by less", maxRows)
 			}
-			if int(place) == cap(t.totals) { // append alone grows by a quarter, and so copies five times the bytes
-				t.groups, t.totals = slices.Grow(t.groups, int(place)), slices.Grow(t.totals, int(place))
+			if place%pageSize == 0 {
+				t.pages = append(t.pages, make([]summed, pageSize))
 			}
-			t.groups, t.totals = append(t.groups, g), append(t.totals, usage.Totals{})
+			t.at(t.count).group = g
+			t.count++
 		}
-		r.addTo(&t.totals[place])
+		r.addTo(&t.at(int(place)).Totals)
 	}
 	return r.err
 }
+
+func (t *tally) at(place int) *summed { return &t.pages[place/pageSize][place%pageSize] }
 
 // placeOf gives a group's place among the totals, which for a new group is the next.
 func (t *tally) placeOf(g *group) int32 {
@@ -161,12 +172,12 @@ const anyCost = math.MinInt64
 
 // leastCostOfFirst is a cost below which no group is among a report's first rows.
 func (t *tally) leastCostOfFirst(count int) usage.USD {
-	if len(t.totals) <= count || slices.ContainsFunc(t.by, usage.IsPeriod) {
+	if t.count <= count || slices.ContainsFunc(t.by, usage.IsPeriod) {
 		return anyCost
 	}
-	costs := make([]usage.USD, len(t.totals))
+	costs := make([]usage.USD, t.count)
 	for i := range costs {
-		costs[i] = t.totals[i].Cost
+		costs[i] = t.at(i).Cost
 	}
 	slices.Sort(costs)
 	return costs[len(costs)-count]
@@ -175,18 +186,19 @@ func (t *tally) leastCostOfFirst(count int) usage.USD {
 // rows gives the groups that cost at least so much, in no order, and the sum of the others.
 func (t *tally) rows(least usage.USD) (rows []usage.Row, rest usage.Totals) {
 	if least == anyCost {
-		rows = make([]usage.Row, 0, len(t.groups))
+		rows = make([]usage.Row, 0, t.count)
 	}
 	names := make([]string, 0, cap(rows)*len(t.by))
-	for place, g := range t.groups {
-		if t.totals[place].Cost < least {
-			rest.Merge(t.totals[place])
+	for place := range t.count {
+		sum := t.at(place)
+		if sum.Cost < least {
+			rest.Merge(sum.Totals)
 			continue
 		}
-		for _, id := range g[:len(t.by)] {
+		for _, id := range sum.group[:len(t.by)] {
 			names = append(names, t.names[id])
 		}
-		rows = append(rows, usage.NewRow(slices.Clip(names[len(names)-len(t.by):]), t.totals[place]))
+		rows = append(rows, usage.NewRow(slices.Clip(names[len(names)-len(t.by):]), sum.Totals))
 	}
 	return rows, rest
 }
