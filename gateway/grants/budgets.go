@@ -2,6 +2,7 @@ package grants
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,9 @@ type books struct {
 	q      store.Querier
 	policy *policies.Policy
 	now    time.Time
+	// These hold what readAhead has read.
+	accounts map[string][]account
+	pools    map[string]*lease.Pool
 }
 
 // account is one key on one device, or one of a key's secrets. It decides which pools a call draws on.
@@ -27,27 +31,68 @@ type account struct {
 }
 
 // accountsOf lists a person's accounts, the latest seen first.
-func (b books) accountsOf(owner string) (accounts []account, err error) {
-	err = store.Each(b.q, func(row store.Scanner) error {
-		one, keys := account{Device: lease.Device{Owner: owner}}, []string{}
-		err := row.Scan(&one.ID, &one.name, &one.Seat, store.JSON(&keys))
+func (b books) accountsOf(owner string) ([]account, error) {
+	if accounts, known := b.accounts[owner]; known {
+		return accounts, nil
+	}
+	byOwner := map[string][]account{}
+	err := readAccounts(b.q, []string{owner}, byOwner)
+	return byOwner[owner], err
+}
+
+func readAccounts(q store.Querier, owners []string, byOwner map[string][]account) error {
+	among, args := " IN ("+store.Placeholders(len(owners))+")", store.Arguments(owners)
+	err := store.Each(q, func(row store.Scanner) error {
+		one, keys := account{}, []string{}
+		err := row.Scan(&one.Owner, &one.ID, &one.name, &one.Seat, store.JSON(&keys))
 		for _, one.key = range keys {
-			accounts = append(accounts, one)
+			byOwner[one.Owner] = append(byOwner[one.Owner], one)
 		}
 		return err
-	}, "SELECT id, name, seat, key_names FROM devices WHERE owner = $1 AND revoked = 0 ORDER BY last_seen DESC, id", owner)
+	}, "SELECT owner, id, name, seat, key_names FROM devices WHERE owner"+among+" AND revoked = 0 ORDER BY last_seen DESC, id", args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A secret with no owner is a user of its own.
-	err = store.Each(b.q, func(row store.Scanner) error {
-		one := account{Device: lease.Device{Owner: owner}}
-		err := row.Scan(&one.ID, &one.key)
-		one.name, one.Seat = one.ID, one.ID
-		accounts = append(accounts, one)
+	return store.Each(q, func(row store.Scanner) error {
+		var one account
+		err := row.Scan(&one.Owner, &one.ID, &one.key)
+		one.Owner, one.name, one.Seat = cmp.Or(one.Owner, one.ID), one.ID, one.ID
+		byOwner[one.Owner] = append(byOwner[one.Owner], one)
 		return err
-	}, "SELECT id, key_name FROM key_secrets WHERE (owner = $1 OR owner = '' AND id = $1) AND revoked = 0 ORDER BY created DESC", owner)
-	return accounts, err
+	}, "SELECT owner, id, key_name FROM key_secrets WHERE (owner"+among+" OR owner = '' AND id"+among+") AND revoked = 0 ORDER BY created DESC", args...)
+}
+
+// readAhead reads the accounts and pools of many people in a few queries. Each would otherwise take five.
+func (b *books) readAhead(owners []string) error {
+	slices.Sort(owners)
+	b.accounts, b.pools = map[string][]account{}, map[string]*lease.Pool{}
+	for some := range slices.Chunk(slices.Compact(owners), store.MaxArguments) {
+		if err := readAccounts(b.q, some, b.accounts); err != nil {
+			return err
+		}
+	}
+	for _, one := range slices.Concat(slices.Collect(maps.Values(b.accounts))...) {
+		terms, err := b.policy.TermsFor([]string{one.key})
+		if err != nil {
+			return err
+		}
+		for i := range terms {
+			b.pools[one.PoolOf(&terms[i])] = new(lease.Pool)
+		}
+	}
+	for some := range slices.Chunk(slices.Collect(maps.Keys(b.pools)), store.MaxArguments) {
+		err := store.Each(b.q, func(row store.Scanner) error {
+			name, pool := "", new(lease.Pool)
+			err := row.Scan(&name, store.JSON(pool))
+			b.pools[name] = pool
+			return err
+		}, "SELECT name, state FROM lease_pools WHERE name IN ("+store.Placeholders(len(some))+")", store.Arguments(some)...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // standing is one pool of a limit, with the top-ups that it has.
@@ -159,6 +204,9 @@ func (b books) appendStandings(all []standing, one account, terms []lease.Terms)
 
 // pool gives an empty one for a pool that nobody has drawn on.
 func (b books) pool(name string) (*lease.Pool, error) {
+	if pool := b.pools[name]; pool != nil {
+		return pool, nil
+	}
 	pool, err := store.OptionalJSON[lease.Pool](b.q.Row("SELECT state FROM lease_pools WHERE name = $1", name))
 	return cmp.Or(pool, new(lease.Pool)), err
 }

@@ -65,7 +65,7 @@ func (s *Service) Tend(ctx context.Context, now time.Time) error {
 		}
 		var changes []string
 		for _, grant := range grants {
-			changed, err := books{tx, current, now}.advance(tx, grant)
+			changed, err := books{q: tx, policy: current, now: now}.advance(tx, grant)
 			switch {
 			case err != nil:
 				return err

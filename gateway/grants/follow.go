@@ -33,7 +33,7 @@ func FollowEdits(tx *store.Tx, current, next *policies.Policy) error {
 		id, _ := lease.SplitPool(raise.Pool)
 		return became[id] == budget.ID
 	}
-	b := books{tx, next, store.Now()}
+	b := books{q: tx, policy: next, now: store.Now()}
 	for _, grant := range all {
 		if !slices.ContainsFunc(grant.Budgets, func(r Raise) bool { id, _ := lease.SplitPool(r.Pool); return became[id] != "" }) {
 			continue
@@ -51,7 +51,7 @@ func FollowMove(tx *store.Tx, current *policies.Policy, owner string) error {
 	if err != nil {
 		return err
 	}
-	b := books{tx, current, store.Now()}
+	b := books{q: tx, policy: current, now: store.Now()}
 	for _, grant := range only(all, func(g *Grant) bool { return g.Owner == owner }) {
 		if stays, err := b.applies(grant); err != nil {
 			return err

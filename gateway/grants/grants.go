@@ -117,7 +117,7 @@ func (s *Service) Preview(ctx context.Context, who actor.Actor, order Order) (*O
 	if err != nil {
 		return nil, err
 	}
-	return plan(books{q, current, store.Now()}, who, order)
+	return plan(books{q: q, policy: current, now: store.Now()}, who, order)
 }
 
 // Make puts a grant in force, and answers the person's request if one is open.
@@ -126,7 +126,7 @@ func (s *Service) Make(ctx context.Context, who actor.Actor, order Order) (outco
 		if err := tx.Lock(requestsLock); err != nil {
 			return err
 		}
-		b := books{tx, current, store.Now()}
+		b := books{q: tx, policy: current, now: store.Now()}
 		if outcome, err = plan(b, who, order); err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (s *Service) End(ctx context.Context, who actor.Actor, id, reason string) (
 		case grant.State != Active:
 			return protocol.Refuse(protocol.Conflict, "the grant of %s has already %s", grant, grant.State)
 		}
-		b := books{tx, current, store.Now()}
+		b := books{q: tx, policy: current, now: store.Now()}
 		grant.State, grant.Closed, grant.EndedBy = Ended, b.now, who.Name
 		if _, err := b.advance(tx, grant); err != nil {
 			return err
@@ -211,10 +211,24 @@ func (s *Service) List(ctx context.Context) (list List, err error) {
 	if b.policy, err = s.Policies.In(b.q); err != nil {
 		return list, err
 	}
-	if list.Requests, err = b.openRequests(); err != nil {
+	open, err := store.All(b.q, store.OneJSON[Request], "SELECT state FROM budget_requests WHERE closed = 0 ORDER BY received, id")
+	if err != nil {
 		return list, err
 	}
 	if list.Grants, err = inForce(b.q); err != nil {
+		return list, err
+	}
+	var owners []string
+	for _, request := range open {
+		owners = append(owners, request.Owner)
+	}
+	for _, grant := range only(list.Grants, func(g *Grant) bool { return g.Team == "" }) {
+		owners = append(owners, grant.Owner)
+	}
+	if err := b.readAhead(owners); err != nil {
+		return list, err
+	}
+	if list.Requests, err = b.described(open); err != nil {
 		return list, err
 	}
 	slices.Reverse(list.Grants)

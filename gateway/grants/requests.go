@@ -110,7 +110,7 @@ func (s *Service) open(x *devices.Sync, request *Request) error {
 		return err
 	}
 	request.State = protocol.RequestOpen
-	if _, err := (books{tx, x.Policy, x.Now}).describe(request); err != nil {
+	if _, err := (books{q: tx, policy: x.Policy, now: x.Now}).describe(request); err != nil {
 		return err
 	}
 	added, err := tx.Exec("INSERT INTO budget_requests (id, owner, received, closed, state) VALUES ($1, $2, $3, 0, $4) ON CONFLICT DO NOTHING",
@@ -153,9 +153,8 @@ func (b books) describe(request *Request) (present bool, err error) {
 	return true, err
 }
 
-// openRequests leaves out those of people who have been removed.
-func (b books) openRequests() ([]*Request, error) {
-	all, err := store.All(b.q, store.OneJSON[Request], "SELECT state FROM budget_requests WHERE closed = 0 ORDER BY received, id")
+// described leaves out the requests of people who have been removed.
+func (b books) described(all []*Request) ([]*Request, error) {
 	listed := []*Request{}
 	for _, request := range all {
 		present, err := b.describe(request)
@@ -166,7 +165,7 @@ func (b books) openRequests() ([]*Request, error) {
 			listed = append(listed, request)
 		}
 	}
-	return listed, err
+	return listed, nil
 }
 
 func findRequest(q store.Querier, where string, args ...any) (*Request, error) {
