@@ -103,6 +103,7 @@ func (s *Server) routes() (table []rest.Route) {
 		may.viewer("GET /admin/v1/inventory", rest.Handle(s.Approvals.ServeInventory)),
 		may.viewer("GET /admin/v1/inventory/installations", rest.Handle(s.Approvals.ServeInstallations)),
 		may.viewer("GET /admin/v1/approvals", rest.Handle(s.Approvals.ServePending)),
+		may.viewer("GET /admin/v1/approvals/count", rest.Get(s.Approvals.CountPending)),
 		may.viewer("GET /admin/v1/decisions", rest.Handle(s.Approvals.ServeDecisions)),
 		may.admin("POST /admin/v1/decisions", rest.DoWith(s.Approvals.Decide)),
 		may.admin("POST /admin/v1/decisions/preview", rest.DoWith(s.Approvals.Preview)),

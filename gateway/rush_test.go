@@ -106,4 +106,10 @@ func TestASearchReachesPastTheEndOfTheQueue(t *testing.T) {
 			t.Errorf("%s finds %d, want %d", search, len(got), want)
 		}
 	}
+	if got := must(s.Approvals.Inventory(t.Context(), "", "server-1099")); len(got) != 1 {
+		t.Errorf("the inventory finds %d", len(got))
+	}
+	if got := must(s.Approvals.CountPending(t.Context())); got.Waiting != 1100 {
+		t.Errorf("the count is %d", got.Waiting)
+	}
 }

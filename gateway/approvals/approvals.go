@@ -77,23 +77,23 @@ type ApprovalEvent struct {
 }
 
 // Pending lists the apps, the MCP servers or, for "", both that wait for a decision: those that a user has asked for
-// first, and then the most widespread.
-func (s *Service) Pending(ctx context.Context, kind string) ([]PendingApproval, error) {
+// first, and then the most widespread. Words are those of a search.Query.
+func (s *Service) Pending(ctx context.Context, kind string, words ...string) ([]PendingApproval, error) {
 	current, err := s.policyForKind(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	groups, err := s.installedBySubject(ctx, kind)
+	groups, err := s.searchInstalled(ctx, kind, words)
 	if err != nil {
 		return nil, err
 	}
-	q, judge, queue := s.DB.Read(ctx), newJudge(current), []PendingApproval{}
+	q, judge, queue := s.DB.Read(ctx), newJudge(current, store.Now()), []PendingApproval{}
 	book, err := readRules(q, current)
 	if err != nil {
 		return nil, err
 	}
 	for subject, all := range groups {
-		if waiting := slices.DeleteFunc(all, func(i placed) bool { return !i.wanted || !judge.rule(i.build).standing.Undecided() }); len(waiting) > 0 {
+		if waiting := slices.DeleteFunc(all, func(i placed) bool { return !judge.waits(i.installed) }); len(waiting) > 0 {
 			queue = append(queue, pendingOf(subject, waiting, judge, book))
 		}
 	}
@@ -108,6 +108,29 @@ func (s *Service) Pending(ctx context.Context, kind string) ([]PendingApproval, 
 		}
 	}
 	return queue, err
+}
+
+// Queue sums up Pending.
+type Queue struct {
+	Waiting int `json:"waiting"`
+}
+
+// CountPending counts what Pending would list, in much less time.
+func (s *Service) CountPending(ctx context.Context) (Queue, error) {
+	current, err := s.Policies.Latest(ctx)
+	if err != nil {
+		return Queue{}, err
+	}
+	all, err := s.machines(ctx)
+	judge, waiting := newJudge(current, store.Now()), map[policy.Subject]bool{}
+	for i := range all {
+		for j := range all[i].items {
+			if item := &all[i].items[j]; !waiting[item.subject] && judge.waits(item) {
+				waiting[item.subject] = true
+			}
+		}
+	}
+	return Queue{len(waiting)}, err
 }
 
 // asked is 1 if a user has asked for it, and otherwise 0.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/edge-governance/edge/gateway/policies"
@@ -46,6 +47,7 @@ type installed struct {
 type build struct {
 	protocol.Description
 	subject policy.Subject
+	ruled   atomic.Pointer[ruling] // the last, since judging a fleet's builds takes a third of a listing's time
 }
 
 // machine is a device in the fleet, with what it has. Counts go by seat, so that a copy or a second enrolment is the
@@ -148,16 +150,29 @@ type judge struct {
 	policy *policies.Policy
 	now    time.Time
 	parts  map[string]*policy.Document
-	ruled  map[*build]ruling
+	rules  liveRules
+}
+
+// liveRules is the same for as long as the same rules are in force.
+type liveRules struct {
+	revision protocol.Revision
+	expired  int
 }
 
 type ruling struct {
+	under    liveRules
 	standing policy.Standing
 	blocked  bool
 }
 
-func newJudge(current *policies.Policy) *judge {
-	return &judge{current, store.Now(), map[string]*policy.Document{}, map[*build]ruling{}}
+func newJudge(current *policies.Policy, now time.Time) *judge {
+	j := &judge{current, now, map[string]*policy.Document{}, liveRules{revision: current.OnTheWire()}}
+	for _, rule := range writtenRules(current.Document) {
+		if expired(rule.Terms, now) {
+			j.rules.expired++
+		}
+	}
+	return j
 }
 
 func (j *judge) partFor(key string) *policy.Document {
@@ -167,11 +182,16 @@ func (j *judge) partFor(key string) *policy.Document {
 	return j.parts[key]
 }
 
-func (j *judge) rule(b *build) ruling {
-	r, known := j.ruled[b]
-	if !known {
+// rule is only for a policy that has been committed, since its revision stands for it.
+func (j *judge) rule(b *build) *ruling {
+	r := b.ruled.Load()
+	if r == nil || r.under != j.rules {
+		r = &ruling{under: j.rules}
 		r.standing, r.blocked = b.StandingIn(j.partFor(b.Key), j.now)
-		j.ruled[b] = r
+		b.ruled.Store(r)
 	}
 	return r
 }
+
+// waits reports whether an installation needs a decision.
+func (j *judge) waits(i *installed) bool { return i.wanted && j.rule(i.build).standing.Undecided() }

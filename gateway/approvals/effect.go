@@ -81,8 +81,8 @@ func measure(q store.Querier, next *rulebook, after *policies.Policy, verdict st
 	if err != nil {
 		return err
 	}
-	earlier, later := newJudge(next.current), newJudge(after)
-	now := later.now
+	now := store.Now()
+	earlier, later := newJudge(next.current, now), newJudge(after, now)
 	for i := range effects {
 		e := &effects[i]
 		// A path can be that of a catalogue app, and a name that of several servers, so the ID alone would miss some.

@@ -67,13 +67,14 @@ func (s *Service) policyForKind(ctx context.Context, kind string) (*policies.Pol
 }
 
 // Inventory lists the fleet's apps, MCP servers or, for "", both. The most widespread come first.
-func (s *Service) Inventory(ctx context.Context, kind string) ([]InventoryEntry, error) {
+// Words are those of a search.Query.
+func (s *Service) Inventory(ctx context.Context, kind string, words ...string) ([]InventoryEntry, error) {
 	current, err := s.policyForKind(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	groups, err := s.installedBySubject(ctx, kind)
-	judge, entries := newJudge(current), make([]InventoryEntry, 0, len(groups))
+	groups, err := s.searchInstalled(ctx, kind, words)
+	judge, entries := newJudge(current, store.Now()), make([]InventoryEntry, 0, len(groups))
 	for subject, all := range groups {
 		entries = append(entries, entryOf(subject, all, judge))
 	}

@@ -2,6 +2,7 @@ package approvals
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -12,40 +13,51 @@ import (
 
 // ServeInventory answers with Inventory, narrowed by a search.
 func (s *Service) ServeInventory(r *http.Request, _ actor.Actor) ([]InventoryEntry, error) {
-	return searched(s, r, s.Inventory, func(e InventoryEntry) (policy.Subject, []string) { return e.Subject, nil })
+	kind, words := searchOf(r)
+	return s.Inventory(r.Context(), kind, words...)
 }
 
 // ServePending answers with Pending, narrowed by a search.
 func (s *Service) ServePending(r *http.Request, _ actor.Actor) ([]PendingApproval, error) {
-	queue, err := searched(s, r, s.Pending, func(p PendingApproval) (policy.Subject, []string) { return p.Subject, nil })
+	kind, words := searchOf(r)
+	queue, err := s.Pending(r.Context(), kind, words...)
 	return atMost(queue, maxPending), err
 }
 
-// ServeDecisions answers with Decisions, narrowed by a search.
+// ServeDecisions answers with the Decisions that match by their own texts, or by what devices report of their subjects.
 func (s *Service) ServeDecisions(r *http.Request, _ actor.Actor) ([]ListedDecision, error) {
-	return searched(s, r, s.Decisions, func(d ListedDecision) (policy.Subject, []string) {
-		return d.Subject, []string{d.ID, d.Tool, d.Actor, string(d.Standing), d.State, d.Conditions()}
-	})
-}
-
-// searched keeps the rows that match by their own texts, or by what a device has reported of their subject.
-func searched[Row any](s *Service, r *http.Request, list func(context.Context, string) ([]Row, error), texts func(Row) (policy.Subject, []string)) ([]Row, error) {
-	kind, wanted := r.URL.Query().Get("kind"), search.For(r.URL.Query().Get("search"))
-	rows, err := list(r.Context(), kind)
-	if err != nil || len(wanted) == 0 {
-		return rows, err
+	kind, words := searchOf(r)
+	decisions, err := s.Decisions(r.Context(), kind)
+	if err != nil || len(words) == 0 {
+		return decisions, err
 	}
 	groups, err := s.installedBySubject(r.Context(), kind)
+	found := matching(groups, words)
+	return slices.DeleteFunc(decisions, func(d ListedDecision) bool {
+		return !found[folded(policy.Subject{Kind: d.Kind, ID: d.ID})] && !words.Matches(d.ID, d.Tool, d.Actor, string(d.Standing), d.State, d.Conditions())
+	}), err
+}
+
+func searchOf(r *http.Request) (kind string, words search.Query) {
+	return r.URL.Query().Get("kind"), search.For(r.URL.Query().Get("search"))
+}
+
+// searchInstalled is installedBySubject without the subjects that do not match.
+func (s *Service) searchInstalled(ctx context.Context, kind string, words search.Query) (map[policy.Subject][]placed, error) {
+	groups, err := s.installedBySubject(ctx, kind)
+	found := matching(groups, words)
+	maps.DeleteFunc(groups, func(subject policy.Subject, _ []placed) bool { return !found[folded(subject)] })
+	return groups, err
+}
+
+// matching gives the subjects, folded, of which some installation matches.
+func matching(groups map[policy.Subject][]placed, words search.Query) map[policy.Subject]bool {
 	found := map[policy.Subject]bool{}
 	for subject, all := range groups {
 		subject = folded(subject)
 		found[subject] = found[subject] || slices.ContainsFunc(all, func(i placed) bool {
-			return wanted.Matches(subject.ID, i.Name, i.Title, i.Path, i.on.Owner, i.on.DeviceName, i.reason)
+			return words.Matches(subject.ID, i.Name, i.Title, i.Path, i.on.Owner, i.on.DeviceName, i.reason)
 		})
 	}
-	return slices.DeleteFunc(rows, func(row Row) bool {
-		subject, own := texts(row)
-		subject.Tool = ""
-		return !found[folded(subject)] && !wanted.Matches(own...)
-	}), err
+	return found
 }

@@ -18,6 +18,9 @@ GET /admin/v1/approvals:
   parameters:
     - {name: kind, in: query, schema: {enum: [app, mcp]}}
     - {name: search, in: query, schema: {type: string}, description: "Words in a name, path or note, or the name of someone who has it."}
+GET /admin/v1/approvals/count:
+  operationId: countPending
+  summary: Counts the apps and MCP servers that wait for a decision.
 GET /admin/v1/decisions:
   operationId: listDecisions
   summary: Lists the approvals and denials that are kept beside the policy's text.

@@ -22,11 +22,14 @@ export async function approvals(query) {
   const id = query.get("id");
   if (id) return item({ kind: query.get("kind") === "mcp" ? "mcp" : "app", id }, base, installationLimits.find((limit) => limit === Number(query.get("limit"))));
   const view = Object.keys(views).find((name) => name === query.get("view")) ?? "waiting";
+  const lists = await Promise.all([
+    view !== "inventory" && endpointsCard(query.get("search"), view === "decided"),
+    views[view]?.(query.get("search"), base, Number(query.get("offset")) || 0),
+  ]);
   return [
     heading("Approvals", "The AI apps, MCP servers and model endpoints that devices have found.", searchBox(query, "Search by name, path or person")),
     div("", tabs("Show", Object.keys(views).map((name) => [capital(name), here({ view: name, offset: null }), name === view]))),
-    view !== "inventory" && await endpointsCard(query.get("search"), view === "decided"),
-    await views[view]?.(query.get("search"), base, Number(query.get("offset")) || 0),
+    lists,
   ];
 }
 

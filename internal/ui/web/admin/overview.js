@@ -17,7 +17,7 @@ import { shortageNotices } from "./writeoff.js";
 
 export async function overview() {
   const [pending, fleet, hierarchy, spend, ...notices] = await Promise.all([
-    get("approvals"), get("fleet"), get("limits"), get("spend", { by: "team", since: daysBack(30) }),
+    get("approvals/count"), get("fleet"), get("limits"), get("spend", { by: "team", since: daysBack(30) }),
     recoveryNotice(), shortageNotices(), requestNotice(), guessNotices(),
   ]);
   const { counts } = fleet;
@@ -34,7 +34,7 @@ export async function overview() {
     stats(
       ["Last 30 days", money(spend.total.cost_usd), costNote(spend.total, `${money(today?.cost_usd ?? 0)} today (UTC)`)],
       ["Devices online", count(counts.online), link(address("devices", { show: "silent" }), `${count(counts.silent)} silent`)],
-      ["Waiting for approval", count(pending.length), link(address("approvals"), "Open the queue")],
+      ["Waiting for approval", count(pending.waiting), link(address("approvals"), "Open the queue")],
       ["Devices bypassing", count(counts.bypassing), link(address("devices", { show: "bypassing" }), "See the findings")],
     ),
     card(

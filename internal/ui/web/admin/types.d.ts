@@ -181,6 +181,7 @@ interface Bypass {
 
 interface AdminReplies {
   fleet: Fleet;
+  "approvals/count": { waiting: number };
   recovery: { noticed?: string; lost?: string; awaited: string[]; missing: number };
   spend: FleetSpend;
   usage: Pick<FleetSpend, "rows">;
