@@ -37,3 +37,16 @@ func TestEveryApprovalAndInstallationCanBeReached(t *testing.T) {
 	b.until(`document.body.innerText.match(/\/opt\/\d+\/codex/g)?.length === 201`)
 	b.lacks("The first")
 }
+
+func TestALongTrialShowsMoreWhenAsked(t *testing.T) {
+	f, b := openFleet(t, storetest.SQLite(t)), newBrowser(t)
+	must(f.Policies.Apply(t.Context(), operator, "policy.yaml", []byte(companyPolicy(101*teamSize, 500)), 0))
+	b.signIn(f.url, f.token("admin-a", actor.Admin))
+	b.visit("trial")
+	b.sees("The first 100", "key-99")
+	b.lacks("key-100")
+	b.inspect("trial-long")
+	b.press("Show more")
+	b.sees("key-100")
+	b.lacks("The first")
+}

@@ -8,29 +8,33 @@ import { get, send } from "./api.js";
 
 /** @type {[string, string][]} */
 const ranges = [["24h", "24 hours"], ["7d", "7 days"], ["31d", "31 days"]];
-const shownOnPage = 500;
+/** Each list starts with the first of these, and "Show more" goes on to the next. */
+const lengths = [100, 500, 5000];
 const shownInPreview = 8;
 
 /** @param {URLSearchParams} query */
 export async function trial(query) {
   const since = query.get("since") ?? "31d";
   const report = await get("trial", { since });
+  const shown = lengths.find((length) => length === Number(query.get("limit"))) ?? 100;
+  const more = lengths.find((length) => length > shown);
+  const first = (/** @type {unknown[]} */ list) => list.length > shown && [span("muted", `The first ${count(shown)}`), more !== undefined && link(here({ limit: more }), "Show more")];
   const nobody = report.monitored.length
     ? empty("Nobody would have been refused", "No call reported in this period met a monitored limit or rule.")
     : empty("Nothing is monitored", prose("Give a limit or a key `mode: monitor` to see who it would refuse before it refuses anyone."), link(address("limits"), "Keys and limits"));
   return [
     heading("Trial", "Calls that passed only because a limit or rule is monitored.", tabs("Period", ranges.map(([value, text]) => [text, here({ since: value }), value === since]))),
-    report.rules.length > 0 && card("By limit or rule", null, table(report.rules, [
+    report.rules.length > 0 && card("By limit or rule", first(report.rules), table(report.rules.slice(0, shown), [
       { title: "Limit or rule", kind: "widest", cell: (rule) => rule.rule },
       { title: "People", kind: "number", cell: (rule) => count(rule.people) },
       ...outcomes(),
     ], null)),
-    card("Who would have been refused", null, table(report.people.slice(0, shownOnPage), [
+    card("Who would have been refused", first(report.people), table(report.people.slice(0, shown), [
       { title: "Person", cell: (row) => stacked(link(address("spend", { user: row.user, by: "model" }), row.user), `key ${row.key}`) },
       { title: "By", kind: "wide", cell: (row) => row.rule },
       ...outcomes(),
-    ], nobody), leftOut(report, shownOnPage)),
-    report.monitored.length > 0 && card("Monitored now", null, table(report.monitored, [{ title: "Limit or rule", cell: (name) => prose(name) }], null)),
+    ], nobody), leftOut(report, shown)),
+    report.monitored.length > 0 && card("Monitored now", first(report.monitored), table(report.monitored.slice(0, shown), [{ title: "Limit or rule", cell: (name) => prose(name) }], null)),
   ];
 }
 
