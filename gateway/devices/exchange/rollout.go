@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"context"
 	"runtime"
 	"sync"
 	"time"
@@ -12,12 +11,14 @@ import (
 const (
 	// MaxTurns is how many devices a new policy asks to sync at a time. It leaves slots for other syncs.
 	MaxTurns = MaxSyncs * 3 / 4
-	// LongestTurn ends the turn of a device that syncs elsewhere, or not at all.
+	// LongestTurn ends the turn of a device that syncs elsewhere, or not at all. With more than busySyncs under way, the
+	// delay may be this replica's, and the turn goes on.
 	LongestTurn = 250 * time.Millisecond
+	busySyncs   = MaxSyncs / 4
 	// RepollWithin is how soon a device that has had a reply polls again, even in a busy fleet.
 	RepollWithin = 3 * time.Second
-	// SendTime is about what each device adds to the time that a policy takes to reach them all.
-	SendTime = 200 * time.Microsecond
+	// SendTime is allowed for each device that a policy must reach. It is twice what that takes on two cores.
+	SendTime = 300 * time.Microsecond
 	// sentAtOnce keeps the scheduler's queue short. A lease would otherwise wait there behind the whole fleet's replies.
 	sentAtOnce = 32
 )
@@ -34,20 +35,24 @@ const (
 // A wake waits for none of this.
 type rollout struct {
 	policy *policies.Policy
-	// outBy is when every device should have the policy. It is zero if there are turns for them all.
-	outBy time.Time
+	began  time.Time
+	// length is how long the policy may take to reach every device. It is zero if there are turns for them all.
+	length time.Duration
 	// queue has room for sentAtOnce. Polls pass through it in order, so one that joins it again goes after all others.
 	queue chan struct{}
 	sent  sync.Map // when each device's reply ended
 }
 
 func (s *Service) newRollout(latest *policies.Policy) *rollout {
-	r := &rollout{policy: latest, queue: make(chan struct{}, sentAtOnce)}
+	r := &rollout{policy: latest, began: time.Now(), queue: make(chan struct{}, sentAtOnce)}
 	if polls := s.Events.Topics(); polls > cap(s.Turns) {
-		r.outBy = time.Now().Add(time.Duration(polls) * s.SendTime)
+		r.length = time.Duration(polls) * s.SendTime
 	}
 	return r
 }
+
+// left is how long the policy may still take.
+func (r *rollout) left() time.Duration { return r.length - time.Since(r.began) }
 
 // leaveQueue lets all that is ready to run go first.
 func (r *rollout) leaveQueue() {
@@ -66,16 +71,25 @@ func (s *Service) followsSending(device string, r *rollout, began time.Time) boo
 // beginTurn follows the taking of one of Turns, and gives that back once the device has synced. So a fleet syncs as
 // fast as the replica answers, and no faster.
 func (s *Service) beginTurn(device string) {
-	turn, end := context.WithTimeout(context.Background(), s.LongestTurn)
-	s.turnEnds.Store(device, end)
-	context.AfterFunc(turn, func() {
-		s.turnEnds.Delete(device)
-		<-s.Turns
-	})
+	synced := make(chan struct{})
+	s.inTurn.Store(device, synced)
+	go func() {
+		defer func() { <-s.Turns }()
+		defer s.inTurn.CompareAndDelete(device, synced)
+		for busy := true; busy; busy = len(s.Slots) > busySyncs {
+			select {
+			case <-time.After(s.LongestTurn):
+			case <-synced:
+				return
+			case <-s.Draining:
+				return
+			}
+		}
+	}()
 }
 
 func (s *Service) endTurn(device string) {
-	if end, found := s.turnEnds.Load(device); found {
-		end.(context.CancelFunc)()
+	if synced, found := s.inTurn.LoadAndDelete(device); found {
+		close(synced.(chan struct{}))
 	}
 }

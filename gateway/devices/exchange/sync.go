@@ -49,7 +49,7 @@ type Service struct {
 	Draining <-chan struct{}
 
 	readings readings
-	turnEnds sync.Map // device to context.CancelFunc
+	inTurn   sync.Map // device to the channel that its sync closes
 }
 
 const (

@@ -75,7 +75,7 @@ func (p *poll) answer() (any, error) {
 	case p.takeFreeTurn(latest):
 		p.beginTurn(p.device)
 	case p.followsSending(p.device, latest, p.began):
-		if !p.awaitOthers(latest) || !p.wait(nil, p.Turns) {
+		if !p.awaitOthers(latest, 0) || !p.wait(nil, p.Turns) {
 			return nil, nil
 		}
 		p.beginTurn(p.device)
@@ -88,7 +88,7 @@ func (p *poll) answer() (any, error) {
 
 // takeFreeTurn takes none while the policy is going out.
 func (p *poll) takeFreeTurn(latest *rollout) bool {
-	if time.Now().Before(latest.outBy) || len(latest.queue) > 0 {
+	if latest.left() > 0 || len(latest.queue) > 0 {
 		return false
 	}
 	select {
@@ -112,7 +112,8 @@ func (p *poll) sendAhead(latest *rollout, polled *polled) (_ any, err error) {
 	var answer any = reply
 	if p.follows {
 		p.request.Flush(reply)
-		p.awaitOthers(latest) // news ends the reply early, and is for the next poll
+		// Replies end apart, so that the next polls do not come together. News ends one early, and is for that poll.
+		p.awaitOthers(latest, rand.N(latest.length+1))
 		answer = rest.Sent{}
 	}
 	if p.ended == nil {
@@ -121,9 +122,9 @@ func (p *poll) sendAhead(latest *rollout, polled *polled) (_ any, err error) {
 	return answer, nil
 }
 
-// awaitOthers waits until the other devices have been sent the policy.
-func (p *poll) awaitOthers(latest *rollout) bool {
-	if !p.wait(time.After(time.Until(latest.outBy)), nil) || !p.wait(nil, latest.queue) {
+// awaitOthers waits until the other devices have been sent the policy, and for some time more.
+func (p *poll) awaitOthers(latest *rollout, more time.Duration) bool {
+	if !p.wait(time.After(latest.left()+more), nil) || !p.wait(nil, latest.queue) {
 		return false
 	}
 	latest.leaveQueue()
