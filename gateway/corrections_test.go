@@ -245,6 +245,8 @@ func TestEarlierMonthsChangeOnlyOnRequest(t *testing.T) {
 			t.Errorf("the audit log has %v", actions)
 		}
 
+		// Expiring ahead of time takes today's hours, which must not hold a guess whose correction is still queued.
+		must(0, rollup.Fold(t.Context(), s.DB()))
 		must(0, s.Expire(t.Context(), time.Now().Add(gateway.DefaultKeepRecords+time.Hour)))
 		result = must(s.Reports.Reprice(t.Context(), boss, spending.RepriceRequest{Since: "all"}))
 		if result.Calls != 0 || result.TooOld == nil || result.TooOld.EstimatedRequests != 1 {
