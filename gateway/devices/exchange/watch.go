@@ -75,7 +75,7 @@ func (p *poll) answer() (any, error) {
 	case p.takeFreeTurn(latest):
 		p.beginTurn(p.device)
 	case p.followsSending(p.device, latest, p.began):
-		if !p.awaitOthers(latest, 0) || !p.wait(nil, p.Turns) {
+		if !p.awaitOthers(latest, latest.length) || !p.wait(nil, p.Turns) {
 			return nil, nil
 		}
 		p.beginTurn(p.device)
@@ -86,9 +86,9 @@ func (p *poll) answer() (any, error) {
 	return reply, err
 }
 
-// takeFreeTurn takes none while the policy is going out.
+// takeFreeTurn takes none while the policy is going out, or its replies are ending.
 func (p *poll) takeFreeTurn(latest *rollout) bool {
-	if latest.left() > 0 || len(latest.queue) > 0 {
+	if latest.left()+latest.length > 0 || len(latest.queue) > 0 {
 		return false
 	}
 	select {
