@@ -60,8 +60,11 @@ func BenchmarkScan(b *testing.B) {
 		{"1KB", "", turn(quoted(code[:1000]))},
 		{"400KB", "", messages(code)},
 		{"400KB-escaping-html", "", turn(quoted(code))},
+		{"80KB-naming-tokens", "", messages(sourceText(b, "go/parser", 80_000))},
+		{"80KB-naming-keys", "", messages(sourceText(b, "crypto/x509", 80_000))},
 		{"3MB", "", messages(sourceText(b, "runtime", 3_000_000))},
 		{"image", "", turn(quoted(b64.StdEncoding.EncodeToString(image)))},
+		{"image-attached", "", turn(`[{"source":{"data":"` + b64.StdEncoding.EncodeToString(image) + `"}}]`)},
 		{"400KB-coloured", "", messages(strings.ReplaceAll(code, "\n", "\x1b[m\n\x1b[32m+")[:400_000])},
 		{"400KB-json-in-json", "", messages(quoted(code))},
 		{"400KB-log", "", messages(lines(func(r *rand.Rand) string {

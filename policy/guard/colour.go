@@ -10,29 +10,28 @@ func isAtEscape(body []byte, at int) bool {
 	return hasPrefix(body[at:], jsonEscape) || hasSuffix(body[:at], jsonEscape)
 }
 
-// suspectsColoured spares a tool's coloured output both decodings, since readers cope with the JSON that is left without
-// the colours. It answers for all the colours' probes in that text. Any other disguise gets a window of its own.
-func (x *search) suspectsColoured(raw []byte) (suspect bool) {
-	plain, isPlain := withoutColours(raw, &x.shown), true
+// isOnlyColoured spares a tool's coloured output both decodings. It reports whether a part has no sign in it once its
+// colours are gone.
+func (x *search) isOnlyColoured(part extent) bool {
+	plain, isCut := x.withoutColours(part)
+	isClean := true
 	x.each(plain, whole(plain), new(0), func(probe *probe, start, end int) bool {
-		if probe.isColour {
-			isPlain = !probe.disguise(plain, start) || isCutOff(plain[start:])
-		}
-		suspect = probe.disguise == nil && probe.suspect(plain, start, end).found()
-		return isPlain && !suspect
+		isClean = isCut && start >= len(plain)-overlap/2 || !probe.isSign(plain, start, end) || isCutOff(plain[start:])
+		return isClean
 	})
-	return suspect || !isPlain && x.suspectsDecoded(raw)
+	return isClean
 }
 
-// withoutColours leaves in an ESC that is quoted twice, or that opens anything but a plain control.
-func withoutColours(raw []byte, room *[]byte) []byte {
+// withoutColours gives a part and the overlap after it. It leaves in an ESC that is quoted twice, or that opens anything
+// but a plain control.
+func (x *search) withoutColours(part extent) (plain []byte, isCut bool) {
 	const characterSet = jsonEscape + "(B" // tput puts it before a reset
-	plain, from := (*room)[:0], 0
-	for at := 0; ; at++ {
-		next := bytes.IndexByte(raw[at:], '[')
+	raw, plain, from, limit := x.body, x.shown[:0], part.start, part.end+overlap
+	for at := from; ; at++ {
+		next := bytes.IndexByte(raw[at:min(limit, len(raw))], '[')
 		if next < 0 {
-			*room = append(plain, raw[from:]...)
-			return *room
+			x.shown = append(plain, raw[from:min(limit, len(raw))]...)
+			return x.shown, limit < len(raw)
 		}
 		at += next
 		start := at - len(jsonEscape)
@@ -43,7 +42,9 @@ func withoutColours(raw []byte, room *[]byte) []byte {
 			start -= len(characterSet)
 		}
 		if length := commandLength(raw[at:]); length > 0 && (start == 0 || raw[start-1] != '\\') {
-			plain, from = append(plain, raw[from:start]...), at+length
+			if plain, from = append(plain, raw[from:start]...), at+length; from > part.end {
+				limit += from - start
+			}
 		}
 	}
 }

@@ -38,27 +38,42 @@ var (
 
 // next finds the first sequence from an offset on. Its width is zero if there is none.
 func (d *decoding) next(source []byte, from int) (at int, r rune, width int) {
-	opens := &d.opens
-	for at = from; at < len(source); at++ {
-		for at+4 < len(source) && opens[source[at]]|opens[source[at+1]]|opens[source[at+2]]|opens[source[at+3]] == 0 {
-			at += 4
+	for at = from; ; at++ {
+		if at += d.plainLength(source[at:]); at == len(source) {
+			return at, 0, 0
 		}
-		for at+1 < len(source) && opens[source[at]] == 0 {
-			at++
-		}
-		if opens[source[at]] != 0 {
-			if r, width = d.read(source[at:]); width > 0 {
-				return at, r, width
-			}
+		if r, width = d.read(source[at:]); width > 0 {
+			return at, r, width
 		}
 	}
-	return at, 0, 0
+}
+
+// plainLength counts the bytes before the first that may start a sequence.
+func (d *decoding) plainLength(text []byte) (at int) {
+	switch d {
+	case asItIs:
+		return len(text)
+	case fromJSON:
+		return int(min(uint(bytes.IndexByte(text, '\\')), uint(len(text))))
+	}
+	o := &d.opens
+	for ; at+8 <= len(text); at += 8 {
+		b := (*[8]byte)(text[at:])
+		if o[b[0]]|o[b[1]]|o[b[2]]|o[b[3]]|o[b[4]]|o[b[5]]|o[b[6]]|o[b[7]] != 0 {
+			break
+		}
+	}
+	for at < len(text) && o[text[at]] == 0 {
+		at++
+	}
+	return at
 }
 
 // decode returns the source itself if there is nothing to change, and otherwise uses room.
-func (d *decoding) decode(source []byte, room *[]byte) (text []byte, changed bool) {
+// It moves part from a span of the source to one of the text that holds at least as much.
+func (d *decoding) decode(source []byte, room *[]byte, part *extent) (text []byte, changed bool) {
 	text = (*room)[:0]
-	for from := 0; ; {
+	for from, was := 0, *part; ; {
 		at, r, width := d.next(source, from)
 		if width == 0 && from == 0 {
 			return source, false
@@ -72,6 +87,12 @@ func (d *decoding) decode(source []byte, room *[]byte) (text []byte, changed boo
 		}
 		if from = at + width; r != nothing {
 			text = utf8.AppendRune(text, r)
+		}
+		if at < was.start {
+			part.start = max(was.start-from+len(text), 0)
+		}
+		if at < was.end {
+			part.end = max(was.end-from, 0) + len(text)
 		}
 	}
 }
@@ -227,8 +248,10 @@ func readPercent(text []byte) (rune, int) {
 	return 0, 0
 }
 
+const longestEntity = 8 // after its &
+
 func readEntity(text []byte) (rune, int) {
-	name, _, ended := bytes.Cut(head(text[1:], 8), []byte(";"))
+	name, _, ended := bytes.Cut(head(text[1:], longestEntity), []byte(";"))
 	if !ended {
 		return 0, 0
 	}
@@ -264,10 +287,11 @@ const longestColour = 48
 
 // colourLength is the length of the "[01;31m" or "[K" at the start of text, or zero.
 func colourLength(text []byte) int {
-	if length := commandLength(text); length > 0 && (text[length-1] == 'm' || text[length-1] == 'K') {
-		return length
+	length := commandLength(text)
+	if length == 0 || text[length-1] != 'm' && text[length-1] != 'K' || slices.ContainsFunc(text[1:length-1], func(b byte) bool { return b > ';' }) {
+		return 0
 	}
-	return 0
+	return length
 }
 
 // bareColourLength is colourLength where the ESC has been filtered out. A [m or [K by itself is then ordinary code.
@@ -308,6 +332,9 @@ func controlLength(text []byte) int {
 	case ']':
 		link := head(text, longestLink)
 		end := bytes.IndexAny(link, "\a\x1b")
+		if end < 0 && len(text) < longestLink { // it was cut short
+			return len(text)
+		}
 		if end >= 0 && link[end] == '\a' {
 			end++
 		}

@@ -2,8 +2,9 @@ package guard
 
 import "bytes"
 
-// disguise is a sign, in a raw body, of a spelling that may keep a reader from seeing a value.
-// The text around it is decoded and sieved again.
+// disguise is a sign, in a raw body, of a spelling that may keep the sieve from seeing a kind's prefix or shape.
+// Every sequence that a decoding knows must set one off, except those for \n, \r, \t, ", \, <, > and & at any depth of
+// JSON: no prefix has these, and a shape that takes one takes a backslash too.
 type disguise struct {
 	shape []string
 	holds func(body []byte, at int) bool
@@ -17,51 +18,52 @@ func colours() []disguise {
 	return []disguise{
 		{[]string{`\`, "u", "0", "0", "01234567aA"}, isNeedlessEscape},
 		{[]string{"[", digits, ";m"}, isColour},
-		{[]string{"[", digits, digits, digits + ":;<=>?mK"}, isColour},
+		{[]string{"[", digits, digits, digits + ":;mK"}, isColour},
 		{[]string{"[", "m", "[", "K"}, always},
 	}
 }
 
-func disguises() []disguise {
+func disguises(ofNumbers bool) []disguise {
 	const backslash = `\`
-	return []disguise{
+	list := []disguise{
 		{[]string{backslash, "u", "2", "04", "01", "bcdBCD"}, isNeedlessEscape},
-		{[]string{backslash, "/"}, isInnerEscape},
+		{[]string{backslash, "/"}, always},
 		{[]string{backslash, backslash, allBut(lowerLetters+upperLetters+digits+`"\`) + "ux0eE"}, isInnerEscape},
-		{[]string{backslash, backslash, backslash, "n"}, isInnerEscape},
-		{[]string{backslash, "bf"}, func(body []byte, at int) bool { return byteAt(body, at-1) != '\\' || byteAt(body, at-2) == '\\' }},
+		{[]string{backslash, backslash, backslash, "n"}, func(body []byte, at int) bool { return !isEscaped(body, at) }}, // a line that is continued
 		{[]string{"%", "01234567", hexDigits}, always},
 		{[]string{"&", "#qglna", digits + "xutbmp"}, func(body []byte, at int) bool { _, width := readEntity(body[at:]); return width > 0 }},
 		{[]string{"^", "[", "[("}, always},
-		{[]string{"\xc2", "\xa0", digits + upperLetters}, always},
+		{[]string{"\xc2", "\xa0"}, always},
 		{[]string{"\xe2", "\x80\x90", "\x8b\x8c\x8d\x9b"}, always},
 	}
+	if !ofNumbers {
+		return list
+	}
+	// A number's shape includes the byte before it, which any escape hides.
+	beforeNumber := func(width int) func([]byte, int) bool {
+		return func(body []byte, at int) bool { return isAt(body, at+width+2, digit) && isAt(body, at+width+3, digit) }
+	}
+	return append(list,
+		disguise{[]string{backslash, "u", hexDigits, hexDigits, hexDigits, hexDigits, digits + upperLetters}, beforeNumber(6)},
+		disguise{[]string{backslash, "bf", digits + upperLetters}, beforeNumber(2)},
+	)
 }
 
-// isNeedlessEscape passes over the \u003c, \u003e and \u0026 with which Go writes code, where readers can cope.
+// isNeedlessEscape passes over the \u003c, \u003e and \u0026 with which Go writes code, unless they start an entity.
 func isNeedlessEscape(body []byte, at int) bool {
 	switch r, width := readJSONEscape(body[at:]); {
-	case width == 0:
+	case width == 0 || r == '<' || r == '>':
 		return false
-	case r == '<' || r == '>' || r == '&':
-		rest := body[at+width:]
-		return isAt(rest, 0, digit) || r == '&' && bytes.IndexByte(head(rest, 6), ';') >= 0
+	case r == '&':
+		return bytes.IndexByte(head(body[at+width:], longestEntity), ';') >= 0
 	default:
 		return r < 0x80 || r == noBreakSpace || r == '␛' || isInvisible(r)
 	}
 }
 
-// isInnerEscape passes over \\n and \\\" and their like, which readers know, and over paths and regular expressions.
+// isInnerEscape passes over the letters after a backslash in a path, and over Go's escapes in a string of JSON.
 func isInnerEscape(body []byte, at int) bool {
-	at = len(bytes.TrimRight(body[:at], `\`))
-	rest := bytes.TrimLeft(body[at:], `\`)
-	switch next, run := byteAt(rest, 0), len(body)-at-len(rest); next {
-	case 'n':
-		return run == 3 // a line that is continued
-	case 'u', 'x', '0', 'e', 'E':
-		r, _ := readBackslashed(body[at:])
-		return r != '\\'
-	default:
-		return next != '"' && classOf[next]&alphanumeric == 0
-	}
+	r, _ := readBackslashed(body[at+1:])
+	isGos := byteAt(body, at+2) == 'u' && (r == '<' || r == '>' || r == '&')
+	return !isAt(body, at+2, letter|digit) || r != '\\' && !isGos
 }

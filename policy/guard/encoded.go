@@ -32,11 +32,11 @@ const deepestWrapping = 2
 func encodedKinds() []kind {
 	login := kind{name: encodedLogin, read: readLogin, guessable: true, unmarked: true, vagueness: inURL}
 	like := func(k kind, prefix string, next ...string) kind { k.prefix, k.shape = prefix, next; return k }
-	file := kind{wrapping: attachment, read: readAttachedMember}
-	text := kind{wrapping: blob, read: readBlob, vagueness: inURL}
+	file := kind{wrapping: attachment, read: readAttachedMember, mayHold: mayBeMember}
+	text := kind{wrapping: blob, read: readBlob, mayHold: isOutsideData, vagueness: inURL}
 	return []kind{
 		like(login, "Basic "), like(login, "auth", `"\`, `:"\`), like(login, "_auth", "= "),
-		like(file, "data", `"\`, `:"\`), like(file, "bytes", `"`, ":"), like(file, "tent", `\`, `"\`),
+		like(file, "data", `"\`, `:"\`), like(file, "bytes", `"\`, `:"\`), like(file, "tent", `\`, `"\`),
 		{prefix: ";base64,", wrapping: attachment, read: func(text []byte, _, end int) match { return encodedTextAt(text, end) }},
 		like(text, "LS0tLS1CRUdJTi"), like(text, "eyJ"), like(text, "ewog"), // -----BEGIN, and JSON
 		{name: "value of a Kubernetes Secret", prefix: "Secret", shape: []string{"\r\n\\\"' "}, wrapping: manifest, read: readSecretKind, guessable: true, unmarked: true, vagueness: byPlace},

@@ -14,8 +14,9 @@ type kind struct {
 	// shape follows the prefix, if there is one. It lists the bytes that may stand at each place.
 	shape []string
 	// behind, unless empty, lists the bytes that may stand before the shape.
-	behind string
-	read   reader
+	behind  string
+	read    reader
+	mayHold gate // may be nil
 
 	wrapping wrapping
 	personal bool
@@ -38,8 +39,9 @@ const (
 	byDigits
 )
 
-// reader looks for the value that goes with the prefix at text[start:end]. It may be given JSON that has not been
-// decoded, so it takes \n, \t and \" for what they mean, and errs towards a match.
+// reader looks for the value that goes with the prefix at text[start:end]. The text is decoded, but may itself be JSON,
+// so it takes \n, \t and \" for what they mean. Whether it finds a value may depend only on the text within reachBehind
+// and reachAhead, and on the rest of a word that is longer than that.
 type reader func(text []byte, start, end int) match
 
 // match is text[start:end], or nothing if end is zero. At four words it stays in registers, which most readers' time
@@ -108,11 +110,11 @@ func builtIn() []kind {
 		kind{name: "Azure account key", prefix: "AccountKey", read: token{base64, 86, 86}.readAssigned, unmarked: true},
 		kind{name: "private key", prefix: privateKeyLabel, read: readPrivateKey},
 		kind{name: "private key", prefix: formKeyLabel, read: readPrivateKey},
-		kind{name: signedJWT, prefix: "eyJ", read: readJWT, vagueness: inToken},
-		password("://", readURLPassword),
-		password("@tcp(", readDSNPassword),
-		password("password=", readPasswordParameter),
-		password("pwd=", readPasswordParameter),
+		kind{name: signedJWT, prefix: "eyJ", read: readJWT, mayHold: isOutsideData, vagueness: inToken},
+		password("://", readURLPassword, mayHoldLogin),
+		password("@tcp(", readDSNPassword, nil),
+		password("password=", readPasswordParameter, nil),
+		password("pwd=", readPasswordParameter, nil),
 	)
 }
 

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"strings"
 	"unicode/utf8"
 )
@@ -53,25 +52,14 @@ func (l *lexer) skip(characters string) bool {
 	return l.at > from
 }
 
-// leading is the start of text, counted in characters, so that a reader sees as far in a raw body as in decoded text.
-func leading(text []byte, characters int) []byte {
-	if plain := head(text, characters); bytes.IndexByte(plain, '\\') < 0 {
-		return plain
-	}
-	l := lexer{text: text}
-	for range characters {
-		_, width := l.peek()
-		l.at += width
-	}
-	return text[:l.at]
-}
-
 // written is a value as a setting or a command has it.
 type written struct {
 	extent
 	quote byte // zero if it is bare
 	// mayBePhrase is set before reading, to allow spaces in quotes.
 	mayBePhrase bool
+	// isToken is set before reading, to end the value at a quote of any sort.
+	isToken bool
 	// head is its first characters, unescaped, by which it is judged.
 	head   [128]byte
 	length int
@@ -80,26 +68,20 @@ type written struct {
 func (w *written) text() []byte { return w.head[:w.length] }
 
 // value reads a word, bare or in quotes, up to any of ends. It is empty if quotes hold more than that.
-// A quote that is never closed, as in output that was cut short, runs to the end of its text or JSON string.
+// A quote that is never closed, as in output that was cut short, runs to the end of the text.
 func (l *lexer) value(w *written, ends string) {
 	w.quote = l.take(quotes)
-	stringEnd, lengthThere := 0, 0
 	for w.start = l.at; w.length < len(w.head); w.length++ {
 		b, width := l.peek()
 		isBreak := b < ' ' || b == ' ' && (w.quote == 0 || !w.mayBePhrase)
 		if w.quote != 0 && isBreak && width > 0 {
 			w.length = 0
 		}
-		if isBreak || b == w.quote || w.quote == 0 && (strings.IndexByte(quotes, b) >= 0 || strings.IndexByte(ends, b) >= 0 || l.endsParameter(b, width)) {
+		isQuote := b == w.quote || (w.quote == 0 || w.isToken) && strings.IndexByte(quotes, b) >= 0
+		if isBreak || isQuote || w.quote == 0 && (strings.IndexByte(ends, b) >= 0 || l.endsParameter(b, width)) {
 			break
 		}
-		if stringEnd == 0 && b == '"' && width == 1 && strings.IndexByte(",}]\r\n", byteAt(l.text, l.at+1)) >= 0 {
-			stringEnd, lengthThere = l.at, w.length
-		}
 		w.head[w.length], l.at = b, l.at+width
-	}
-	if next, _ := l.peek(); stringEnd > 0 && next != w.quote {
-		l.at, w.length = stringEnd, lengthThere
 	}
 	w.end = l.at
 }
@@ -126,22 +108,4 @@ func (l *lexer) endsParameter(b byte, width int) bool {
 		rest.at++
 	}
 	return rest.take("=") != 0
-}
-
-// lineBefore is the end of the line that leads up to an offset. Its reach is in characters, like that of leading.
-func lineBefore(text []byte, at, reach int) []byte {
-	line := tail(text[:at], reach*len(`\u0026`))
-	for i := len(line) - 1; i >= 0; i-- {
-		switch {
-		case line[i] == '\n' || line[i] == 'n' && byteAt(line, i-1) == '\\':
-			return line[i+1:]
-		case line[i] == '\\' && byteAt(line, i+1) != '\\':
-			_, width := readBackslashed(line[i:])
-			reach += width - 1
-		}
-		if reach--; reach == 0 {
-			return line[i:]
-		}
-	}
-	return line
 }

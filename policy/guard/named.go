@@ -10,21 +10,23 @@ import (
 const (
 	plainPassword = "password"
 	namedSecret   = "key or token"
+
+	shortestPassword = 6
+	shortestIssued   = 20
 )
 
 // namedKinds have no form of their own, and are known by the name or the option that they are given to.
 func namedKinds() (kinds []kind) {
 	const afterName = "=: \t\"'\\>"
+	var mayHold gate
 	add := func(name, prefixes, next string, read reader) {
 		for prefix := range strings.SplitSeq(prefixes, "|") {
 			kinds = append(kinds, kind{
-				name: name, prefix: prefix, anyCase: next == afterName, shape: []string{next}, read: read,
+				name: name, prefix: prefix, anyCase: next == afterName, shape: []string{next}, read: read, mayHold: mayHold,
 				guessable: name == plainPassword, unmarked: true, vagueness: byName,
 			})
 		}
 	}
-	add(plainPassword, "password|passwd|passphrase|_pass|_pwd|identified by", afterName, readNamedPassword)
-	add(plainPassword, "pass|PASS|pwd", `=:"\`, readShortlyNamedPassword)
 	add(plainPassword, "requirepass", " ", readNextWord)
 	add(plainPassword, "SECRET|SECRET_KEY", "=", readChosenSecret)
 	add(plainPassword, "sqlcmd", "", passwordOption(" -P "))
@@ -35,9 +37,13 @@ func namedKinds() (kinds []kind) {
 	add(plainPassword, "curl ", "", readCurlPassword)
 	add(plainPassword, ":5432:", "", readPasswordFile)
 	add(plainPassword, ":thin:", "", readOraclePassword)
+	add(namedSecret, "earer ", "", readBearer)
+	mayHold = mayBeGiven(shortestPassword)
+	add(plainPassword, "password|passwd|passphrase|_pass|_pwd|identified by", afterName, readNamedPassword)
+	add(plainPassword, "pass|PASS|pwd", `=:"\`, readShortlyNamedPassword)
+	mayHold = mayBeGiven(shortestIssued)
 	add(namedSecret, "secret|token|_key|-key|apikey|key_base", afterName, readNamedSecret)
 	add(namedSecret, "ecretKey|ccessKey|rivateKey", "", readNamedSecret)
-	add(namedSecret, "earer ", "", readBearer)
 	return kinds
 }
 
@@ -74,10 +80,9 @@ func readChosenSecret(text []byte, _, end int) match {
 
 // isPassword is strict unless the value is surely a literal, since code gives names and labels to a password's name too.
 func isPassword(w *written, isLiteral bool) bool {
-	const shortest = 6
 	value := w.text()
 	var room [len(w.head)]byte
-	if len(value) < shortest || isPlaceholder(value) || isReference(value) || isCode(w) {
+	if len(value) < shortestPassword || isPlaceholder(value) || isReference(value) || isCode(w) {
 		return false
 	}
 	if decoded := wholeText(room[:0], value); decoded != nil {
@@ -186,7 +191,7 @@ func namesSecret(name, value []byte) bool {
 }
 
 func readNamedSecret(text []byte, _, end int) match {
-	var s setting
+	s := setting{written: written{isToken: true}}
 	if !s.read(text, end) || !isIssued(s.text()) || !namesSecret(s.name, s.text()) {
 		return match{}
 	}
@@ -204,8 +209,8 @@ func readBearer(text []byte, start, end int) match {
 
 // isIssued reports whether a value is long and random enough for a machine to have made it.
 func isIssued(value []byte) bool {
-	const shortest, shortestWord = 20, 10
-	if len(value) < shortest || isReference(value) || hasPrefix(value, "pk_") || hasPrefix(value, "0x") && len(value) == len("0x")+40 ||
+	const shortestWord = 10
+	if len(value) < shortestIssued || isReference(value) || hasPrefix(value, "pk_") || hasPrefix(value, "0x") && len(value) == len("0x")+40 ||
 		hasPrefix(value, "eyJ") && bytes.IndexByte(value, '.') > 0 {
 		return false // a publishable key, a blockchain's address, or a JWT, which has its own reader
 	}
@@ -236,7 +241,7 @@ func readNextWord(text []byte, _, end int) match { return passwordAfter(text, en
 // afterOption gives where the value of an option starts, in the command that goes on from an offset, or else zero.
 func afterOption(text []byte, at int, option string) int {
 	const reach = 300
-	between, _, found := bytes.Cut(leading(text[at:], reach), []byte(option))
+	between, _, found := bytes.Cut(head(text[at:], reach), []byte(option))
 	if !found || holdsLineBreak(between) && !containsFold(between, " \\\n", ` \\\n`) || containsFold(between, " && ", " | ", " || ") || startsCommand(between) {
 		return 0
 	}
@@ -270,7 +275,7 @@ func readCurlPassword(text []byte, _, end int) match {
 	}
 	l.skip(blanks)
 	l.take(quotes)
-	user, _, found := bytes.Cut(leading(text[l.at:], longRun), []byte(":"))
+	user, _, found := bytes.Cut(head(text[l.at:], longRun), []byte(":"))
 	if !found || bytes.IndexByte(user, ' ') >= 0 {
 		return match{}
 	}

@@ -12,9 +12,9 @@ const longestCredentials = 4096
 // shortestUserToken is for https://TOKEN@host. It is longer than the public key in a DSN of Sentry's.
 const shortestUserToken = 36
 
-func password(prefix string, read reader) kind {
+func password(prefix string, read reader, mayHold gate) kind {
 	return kind{
-		name: "password in a connection URL", prefix: prefix, anyCase: strings.HasSuffix(prefix, "="), read: read,
+		name: "password in a connection URL", prefix: prefix, anyCase: strings.HasSuffix(prefix, "="), read: read, mayHold: mayHold,
 		guessable: true, unmarked: true, vagueness: inURL,
 	}
 }
@@ -108,15 +108,16 @@ func readDSNPassword(text []byte, start, _ int) match {
 
 // readPasswordParameter reads the password=… of a JDBC URL, or of a connection string for ADO.NET, ODBC or libpq.
 func readPasswordParameter(text []byte, start, end int) match {
-	line := lineBefore(text, start, 300)
+	line, rest := tail(text[:start], 300), head(text[end:], 200)
+	for _, lineBreak := range [...]string{"\n", `\n`} {
+		if at := bytes.LastIndex(line, []byte(lineBreak)); at >= 0 {
+			line = line[at+len(lineBreak):]
+		}
+		rest, _, _ = bytes.Cut(rest, []byte(lineBreak))
+	}
 	separator := byteAt(line, len(line)-1)
 	if hasSuffix(line, `\u0026`) {
 		separator = '&'
-	}
-	const reach = 200
-	rest := leading(text[end:], reach)
-	for _, lineBreak := range [...]string{"\n", `\n`} {
-		rest, _, _ = bytes.Cut(rest, []byte(lineBreak))
 	}
 	ends := "&;#)"
 	switch {

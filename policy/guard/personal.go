@@ -33,10 +33,13 @@ func personalKinds(names []string) (kinds []kind) {
 	}
 	if slices.Contains(names, "email") {
 		const inName = lowerLetters + upperLetters + digits
-		kinds = append(kinds, kind{name: "e-mail address", shape: []string{"@", inName, inName + "-."}, read: readEmail})
+		kinds = append(kinds, kind{name: emailAddress, shape: []string{"@", inName, inName + "-."}, read: readEmail})
 	}
 	for i := range kinds {
 		kinds[i].personal, kinds[i].guessable, kinds[i].vagueness = true, true, byDigits
+		if kinds[i].name != emailAddress {
+			kinds[i].mayHold = isOutsideData
+		}
 	}
 	return kinds
 }
@@ -120,7 +123,10 @@ func readEmail(text []byte, at, _ int) match {
 	return match{start: start, end: end, detail: &detail{value: bytes.ToLower(text[start:end])}}
 }
 
-const phoneNumber = "phone number"
+const (
+	phoneNumber  = "phone number"
+	emailAddress = "e-mail address"
+)
 
 func phoneFormats() []format {
 	labels := []string{"phone", "tel", "telephone", "mobile", "cell", "fax"}

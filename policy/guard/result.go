@@ -102,13 +102,13 @@ func (x *search) withEchoes(finds []find) []find {
 			continue
 		}
 		seen[f.unmarked] = true
-		for at := x.quoteBefore(f.start) + 1; x.counts[f.Class] <= maxFinds; at = f.end {
+		for at := x.stringStart(0, f.start); x.counts[f.Class] <= maxFinds; at = f.end {
 			next := bytes.Index(x.body[at:], value)
 			if next < 0 {
 				break
 			}
 			f.start, f.end, f.within = at+next, at+next+len(value), nil
-			if !x.isEscaped(f.start) && startsWord(x.body[:f.start]) && !isAt(x.body, f.end, alphanumeric) {
+			if !isEscaped(x.body, f.start) && startsWord(x.body[:f.start]) && !isAt(x.body, f.end, alphanumeric) {
 				finds = append(finds, f)
 				x.counts[f.Class]++
 			}

@@ -15,13 +15,6 @@ const (
 	maxFinds     = 200_000
 	largestSpare = 1 << 20
 
-	// worthTwoCores is the size of body at which sifting takes several times as long as waking a thread does.
-	worthTwoCores = 1 << 20
-
-	// A disguise has the text within reach decoded. Where they come thick, the reach grows, so that less is read twice.
-	shortestReach = 96
-	longestReach  = 4 << 10
-
 	byteOrderMark = "\xef\xbb\xbf"
 )
 
@@ -112,172 +105,63 @@ func (x *search) run() {
 }
 
 func (x *search) searchBody() {
+	if !x.isJSON {
+		x.examine(0, 0, len(x.body))
+		return
+	}
 	x.doubts = x.doubts[:0]
 	switch {
 	case x.examineAll:
-		x.doubt(0, len(x.body))
+		x.doubts = append(x.doubts, whole(x.body))
 	case len(x.body) >= worthTwoCores:
 		x.siftHalves()
 	default:
 		x.sift(whole(x.body))
 	}
-	if len(x.doubts) > 0 && !x.isJSON {
-		x.examine(0, 0, len(x.body))
-		return
-	}
 	slices.SortFunc(x.doubts, func(a, b extent) int { return a.start - b.start })
 	done := 0
 	for _, doubt := range x.doubts {
 		if doubt.start > done {
-			done = max(done, x.quoteBefore(doubt.start)+1)
+			done = x.stringStart(done, doubt.start)
 		}
 		for done < doubt.end {
-			end := x.quoteFrom(done)
+			end := x.stringEnd(done, len(x.body))
 			x.examine(x.nameBefore(done), done, end)
 			done = end + 1
 		}
 	}
 }
 
-func (x *search) doubt(start, end int) {
-	if last := len(x.doubts) - 1; last >= 0 && start >= x.doubts[last].start && start <= x.doubts[last].end+shortestReach {
-		x.doubts[last].end = max(end, x.doubts[last].end)
-	} else {
-		x.doubts = append(x.doubts, extent{start, end})
-	}
-}
+func isEscaped(body []byte, at int) bool { return (at-len(bytes.TrimRight(body[:at], `\`)))%2 == 1 }
 
-// sift is all that most calls get. It reads the raw body, and notes where there may be a value.
-func (x *search) sift(part extent) {
-	var coloured, disguised window
-	mutedUntil, doubted := 0, 0
-	x.each(x.body, part, &mutedUntil, func(probe *probe, start, end int) bool {
-		switch {
-		case probe.disguise == nil && start < doubted: // its string will be examined anyway
-		case probe.disguise == nil:
-			if m := probe.suspect(x.body, start, end); m.found() {
-				if x.doubt(m.start, m.end); probe.wrapping != 0 {
-					doubted = m.end - longRun
-				}
-			}
-		case probe.isColour && x.isJSON && isAtEscape(x.body, start):
-			if coloured.lacks(x.body, start) && x.suspectsColoured(coloured.moveTo(x.body, start)) {
-				x.doubt(coloured.start, coloured.end)
-			}
-			mutedUntil = coloured.end - shortestReach - part.start
-		case disguised.lacks(x.body, start) && probe.disguise(x.body, start):
-			if x.suspectsDecoded(disguised.moveTo(x.body, start)) {
-				x.doubt(disguised.start, disguised.end)
-			}
-		}
-		return true
-	})
-}
-
-// window is the text around the latest disguise, which has been read a second time.
-type window struct {
-	extent
-	reach int
-}
-
-func (w *window) lacks(body []byte, at int) bool {
-	return at+shortestReach > w.end && w.end < len(body)
-}
-
-func (w *window) moveTo(body []byte, at int) []byte {
-	if w.reach = min(2*w.reach, longestReach); at >= w.end {
-		w.reach = shortestReach
-	}
-	w.start = max(at-shortestReach, 0)
-	w.start -= wordLengthBack(body[:w.start])
-	w.end = min(at+shortestReach+w.reach, len(body))
-	w.end += wordLength(body[w.end:])
-	return body[w.start:w.end]
-}
-
-// siftHalves uses two cores, since the call waits for the result. A panic in either half is the caller's.
-func (x *search) siftHalves() {
-	middle := len(x.body) / 2
-	other, ended := x.newSearch(x.body), make(chan any)
-	other.isJSON = x.isJSON
-	go func() {
-		defer func() { ended <- recover() }()
-		other.sift(extent{middle, len(other.body)})
-	}()
-	defer func() {
-		if cause := <-ended; cause != nil {
-			panic(cause)
-		}
-		x.doubts = append(x.doubts, other.doubts...)
-		other.release()
-	}()
-	x.sift(extent{0, middle + anchorLength})
-}
-
-// suspect gives the text that may be a value. Patterns and private keys are left for when the whole string is at hand.
-func (p *probe) suspect(text []byte, start, end int) match {
-	if p.read == nil || p.prefix == privateKeyLabel || p.prefix == formKeyLabel {
-		return match{start: start, end: end}
-	}
-	if m := p.read(text, start, end); !m.public {
-		return m
-	}
-	return match{}
-}
-
-func wordLength(text []byte) int {
-	if length := bytes.IndexByte(text, ' '); length >= 0 {
-		return length
-	}
-	return len(text)
-}
-
-func wordLengthBack(text []byte) int { return len(text) - 1 - bytes.LastIndexByte(text, ' ') }
-
-func (x *search) suspectsDecoded(raw []byte) bool {
-	decoded, unescaped := x.outer().decode(raw, &x.decoded)
-	shown, changed := fromTools.decode(decoded, &x.shown)
-	return changed && x.suspects(shown) || unescaped && x.suspects(decoded)
-}
-
-func (x *search) suspects(text []byte) (suspect bool) {
-	x.each(text, whole(text), new(len(text)), func(probe *probe, start, end int) bool {
-		suspect = probe.disguise == nil && probe.suspect(text, start, end).found()
-		return !suspect
-	})
-	return suspect
-}
-
-func (x *search) isEscaped(at int) bool {
-	return (at-len(bytes.TrimRight(x.body[:at], `\`)))%2 == 1
-}
-
-// quoteBefore finds the last quote that opens or closes a JSON string, or gives -1.
-func (x *search) quoteBefore(at int) int {
+// stringStart gives the offset after the last quote in body[from:at] that opens or closes a JSON string, or else from.
+func (x *search) stringStart(from, at int) int {
 	for {
-		if at = bytes.LastIndexByte(x.body[:at], '"'); at < 0 || !x.isEscaped(at) {
+		last := bytes.LastIndexByte(x.body[from:at], '"')
+		if at = from + last; last < 0 || !isEscaped(x.body, at) {
+			return at + 1
+		}
+	}
+}
+
+// stringEnd finds the first such quote in body[at:to], or gives to.
+func (x *search) stringEnd(at, to int) int {
+	for ; ; at++ {
+		next := bytes.IndexByte(x.body[at:to], '"')
+		if next < 0 {
+			return to
+		}
+		if at += next; !isEscaped(x.body, at) {
 			return at
 		}
 	}
 }
 
-// quoteFrom finds the next such quote, or gives the body's length.
-func (x *search) quoteFrom(at int) int {
-	for ; ; at++ {
-		next := bytes.IndexByte(x.body[at:], '"')
-		if next < 0 {
-			return len(x.body)
-		}
-		if at += next; !x.isEscaped(at) {
-			return at
-		}
-	}
-}
+const longestName = 48
 
 // nameBefore gives the start of the member's name that leads to the text at start, or else start. A name such as
 // SecretAccessKey or ssn says what its value is.
 func (x *search) nameBefore(start int) int {
-	const longestName = 48
 	lead := tail(x.body[:start], longestName)
 	if isNumber := byteAt(x.body, start) == ':'; !isNumber && !hasSuffix(lead, `":"`) && !hasSuffix(lead, `": "`) {
 		return start
@@ -289,8 +173,8 @@ func (x *search) nameBefore(start int) int {
 // examine adds the finds in body[start:end]. What stands between lead and start needs no decoding, and is only context.
 func (x *search) examine(lead, start, end int) {
 	source, first := x.body[lead:end], len(x.finds)
-	decoded, _ := x.outer().decode(source, &x.decoded)
-	if shown, changed := fromTools.decode(decoded, &x.shown); changed {
+	decoded, _ := x.outer().decode(source, &x.decoded, new(extent))
+	if shown, changed := fromTools.decode(decoded, &x.shown, new(extent)); changed {
 		x.collect(shown, start-lead, true)
 		locate(x.finds[first:], fromTools, decoded, 0)
 		for i := range x.finds[first:] {

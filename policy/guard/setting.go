@@ -100,7 +100,7 @@ func (l *lexer) toValueMember() bool {
 
 // toOutputsValue passes to the value in an object that Terraform writes for an output.
 func (l *lexer) toOutputsValue() bool {
-	members, _, found := bytes.Cut(leading(l.text[l.at:], 160), []byte("value"))
+	members, _, found := bytes.Cut(head(l.text[l.at:], 160), []byte("value"))
 	l.at += len(members)
 	return found && bytes.IndexByte(members, '}') < 0 && l.toValueMember()
 }

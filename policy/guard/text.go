@@ -63,6 +63,8 @@ func spanBack(text []byte, of class, most int) (length int) {
 	return length
 }
 
+func wordLengthBack(text []byte) int { return len(text) - 1 - bytes.LastIndexByte(text, ' ') }
+
 func tail(text []byte, length int) []byte { return text[max(len(text)-length, 0):] }
 func head(text []byte, length int) []byte { return text[:min(len(text), length)] }
 
