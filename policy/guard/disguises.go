@@ -3,8 +3,8 @@ package guard
 import "bytes"
 
 // disguise is a sign, in a raw body, of a spelling that may keep the sieve from seeing a kind's prefix or shape.
-// Every sequence that a decoding knows must set one off, except those for \n, \r, \t, ", \, <, > and & at any depth of
-// JSON: no prefix has these, and a shape that takes one takes a backslash too.
+// Every sequence that a decoding knows must set one off, except a few escapes that no prefix holds, such as \n, \" and
+// \u003c. So a shape that takes one of those characters must take its escape too.
 type disguise struct {
 	shape []string
 	holds func(body []byte, at int) bool
@@ -17,15 +17,16 @@ func colours() []disguise {
 	isColour := func(body []byte, at int) bool { return colourLength(body[at:]) > 0 }
 	return []disguise{
 		{[]string{`\`, "u", "0", "0", "01234567aA"}, isNeedlessEscape},
+		{[]string{`\`, "u", hexDigits, hexDigits, hexDigits, hexDigits, digits + upperLetters}, isBeforeNumber},
 		{[]string{"[", digits, ";m"}, isColour},
 		{[]string{"[", digits, digits, digits + ":;mK"}, isColour},
 		{[]string{"[", "m", "[", "K"}, always},
 	}
 }
 
-func disguises(ofNumbers bool) []disguise {
+func disguises() []disguise {
 	const backslash = `\`
-	list := []disguise{
+	return []disguise{
 		{[]string{backslash, "u", "2", "04", "01", "bcdBCD"}, isNeedlessEscape},
 		{[]string{backslash, "/"}, always},
 		{[]string{backslash, backslash, allBut(lowerLetters+upperLetters+digits+`"\`) + "ux0eE"}, isInnerEscape},
@@ -36,17 +37,12 @@ func disguises(ofNumbers bool) []disguise {
 		{[]string{"\xc2", "\xa0"}, always},
 		{[]string{"\xe2", "\x80\x90", "\x8b\x8c\x8d\x9b"}, always},
 	}
-	if !ofNumbers {
-		return list
-	}
-	// A number's shape includes the byte before it, which any escape hides.
-	beforeNumber := func(width int) func([]byte, int) bool {
-		return func(body []byte, at int) bool { return isAt(body, at+width+2, digit) && isAt(body, at+width+3, digit) }
-	}
-	return append(list,
-		disguise{[]string{backslash, "u", hexDigits, hexDigits, hexDigits, hexDigits, digits + upperLetters}, beforeNumber(6)},
-		disguise{[]string{backslash, "bf", digits + upperLetters}, beforeNumber(2)},
-	)
+}
+
+// isBeforeNumber reports whether an escape hides the byte before a number, which is part of its shape.
+func isBeforeNumber(body []byte, at int) bool {
+	rest := body[at+escapeLength(body[at:]):]
+	return isAt(rest, 2, digit) && isAt(rest, 3, digit)
 }
 
 // isNeedlessEscape passes over the \u003c, \u003e and \u0026 with which Go writes code, unless they start an entity.

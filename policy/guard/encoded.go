@@ -39,7 +39,7 @@ func encodedKinds() []kind {
 		like(file, "data", `"\`, `:"\`), like(file, "bytes", `"\`, `:"\`), like(file, "tent", `\`, `"\`),
 		{prefix: ";base64,", wrapping: attachment, read: func(text []byte, _, end int) match { return encodedTextAt(text, end) }},
 		like(text, "LS0tLS1CRUdJTi"), like(text, "eyJ"), like(text, "ewog"), // -----BEGIN, and JSON
-		{name: "value of a Kubernetes Secret", prefix: "Secret", shape: []string{"\r\n\\\"' "}, wrapping: manifest, read: readSecretKind, guessable: true, unmarked: true, vagueness: byPlace},
+		{name: "value of a Kubernetes Secret", prefix: "Secret", shape: []string{"\r\n\\\"' "}, wrapping: manifest, read: readSecretKind, mayHold: isOutsideWord, guessable: true, unmarked: true, vagueness: byPlace},
 	}
 }
 

@@ -28,7 +28,7 @@ func personalKinds(names []string) (kinds []kind) {
 		const inIBAN = upperLetters + digits + " -"
 		kinds = append(kinds, kind{
 			name: "IBAN", shape: []string{upperLetters, upperLetters, digits, digits, inIBAN, inIBAN}, read: readIBAN,
-			behind: allBut(lowerLetters+upperLetters+digits) + "nrtce6mK", // the ends of escapes and colours
+			behind: allBut(lowerLetters+upperLetters+digits) + "nrtbf", // the ends of escapes
 		})
 	}
 	if slices.Contains(names, "email") {
@@ -37,12 +37,14 @@ func personalKinds(names []string) (kinds []kind) {
 	}
 	for i := range kinds {
 		kinds[i].personal, kinds[i].guessable, kinds[i].vagueness = true, true, byDigits
-		if kinds[i].name != emailAddress {
+		if kinds[i].isNumber() {
 			kinds[i].mayHold = isOutsideData
 		}
 	}
 	return kinds
 }
+
+func (k *kind) isNumber() bool { return k.personal && k.name != emailAddress }
 
 // beforeNumber lists the bytes after which a number may start: punctuation, the letters of \n, \r and \t, and the last
 // byte of any character beyond ASCII.

@@ -45,7 +45,7 @@ func New(rules Rules) (*Scanner, error) {
 		s.allowed[fingerprint] = true
 	}
 	mutable := len(colours())
-	for i, disguise := range slices.Concat(colours(), disguises(rules.ModeFor(usage.Personal) != Off)) {
+	for i, disguise := range slices.Concat(colours(), disguises()) {
 		s.probes = append(s.probes, probe{kind: kind{shape: disguise.shape}, disguise: disguise.holds, isColour: i < mutable})
 	}
 	if rules.ModeFor(usage.Secret) != Off {

@@ -20,6 +20,8 @@ type sieve struct {
 	misses [1 << 16]uint32
 	// In takes[i/64][place][b], bit i%64 is set when anchor i takes b at that place.
 	takes [][anchorLength][256]uint64
+	// buckets[i/64] has a bit for each bucket that holds one of those anchors.
+	buckets []uint8
 	// folded has the bits of all those words in one, which rules out most hits sooner.
 	folded [anchorLength][256]uint64
 }
@@ -27,6 +29,7 @@ type sieve struct {
 // newSieve gives the first anchors, as many as mutable, a bucket of their own, so that a search can pass over them.
 func newSieve(anchors []anchor, mutable int) *sieve {
 	s := &sieve{takes: make([][anchorLength][256]uint64, (len(anchors)+63)/64)}
+	s.buckets = make([]uint8, len(s.takes))
 	var patterns []pairPattern
 	for i, a := range anchors {
 		for place, allowed := range a {
@@ -42,6 +45,7 @@ func newSieve(anchors []anchor, mutable int) *sieve {
 	}
 	var open uint32 // the steps that take any pair
 	for i, bucket := range append(make([]int, 2*mutable), intoBuckets(patterns[2*mutable:])...) {
+		s.buckets[i/2/64] |= 1 << bucket
 		for step := range pairCount {
 			bit, first, second := uint32(1)<<(8*(pairCount-1-step)+bucket), patterns[i][2*step], patterns[i][2*step+1]
 			if first == "" && second == "" {
@@ -83,16 +87,17 @@ func (s *sieve) search(text []byte, mutedUntil *int, hit func(anchor, offset int
 		}
 		for at += skipped; hits != 0; {
 			step := bits.TrailingZeros32(hits) / 8
+			buckets := uint8(hits >> (8 * step))
 			hits &^= 0xff << (8 * step)
-			if !s.confirm(text, at+2*(step+1)-blockLength, hit) {
+			if !s.confirm(text, at+2*(step+1)-blockLength, buckets, hit) {
 				return
 			}
 		}
 	}
 }
 
-// confirm calls hit with the anchors that start in the pair at an offset.
-func (s *sieve) confirm(text []byte, offset int, hit func(anchor, offset int) bool) bool {
+// confirm calls hit with the anchors that start in the pair at an offset, where those buckets have a hit.
+func (s *sieve) confirm(text []byte, offset int, buckets uint8, hit func(anchor, offset int) bool) bool {
 	var block [blockLength]byte
 	if offset >= 0 && offset+blockLength <= len(text) {
 		block = [blockLength]byte(text[offset:])
@@ -107,6 +112,9 @@ func (s *sieve) confirm(text []byte, offset int, hit func(anchor, offset int) bo
 			continue
 		}
 		for word := range s.takes {
+			if s.buckets[word]&buckets == 0 {
+				continue
+			}
 			for there := taking(&s.takes[word], b); there != 0; there &= there - 1 {
 				if !hit(64*word+bits.TrailingZeros64(there), offset+odd) {
 					return false

@@ -7,8 +7,9 @@ const (
 	worthTwoCores = 1 << 20
 
 	// These are how far from its prefix a reader may look, in bytes of decoded text.
-	reachBehind = 320
+	reachBehind = 300
 	reachAhead  = 720
+	numberReach = 104 // either way
 
 	// longestShape is more than any kind's prefix and shape take.
 	longestShape = 32
@@ -41,7 +42,7 @@ func (x *search) sift(part extent) {
 			} else {
 				looked.moveTo(x.body, at, longestStretch)
 			}
-			looked.end = x.look(looked.extent, probe.disguise != nil && looked.length == overlap)
+			looked.end = x.look(looked.extent, (probe.disguise != nil || probe.isNumber()) && looked.length == longestShape)
 			from = max(looked.end-longestShape, start+1)
 			return false
 		})
@@ -64,20 +65,20 @@ type stretch struct {
 
 // moveTo ends the stretch at a space if it can, since that is in no colour code.
 func (s *stretch) moveTo(body []byte, at, longest int) {
-	if s.length = min(2*s.length, longest); s.length == 0 || at > s.end+reachAhead {
-		s.length = overlap
+	if s.length = min(4*s.length, longest); s.length == 0 || at > s.end+reachAhead {
+		s.length = longestShape
 	}
 	s.start, s.end = min(max(at-longestShape, s.end), at), min(at+s.length, len(body))
 	s.end += max(bytes.IndexByte(head(body[s.end:], overlap), ' '), 0)
 }
 
 // look adds a doubt for each string in a part that has a suspect there. It gives the offset up to which all is dealt with.
-// A lone disguise seldom hides a candidate, so it is first decoded with little around it.
-func (x *search) look(part extent, isLoneDisguise bool) (done int) {
+// A lone disguise or number seldom comes to anything, so it is first decoded with little around it.
+func (x *search) look(part extent, isLone bool) (done int) {
 	done = part.end
 	for at, to := part.start, min(part.end+overlap, len(x.body)); at < to; {
 		inString := extent{at, x.stringEnd(at, to)}
-		if inString.end > at && (!isLoneDisguise || x.anyDecoded(inString, 2*longestShape, 2*longestShape, (*probe).isSign)) &&
+		if inString.end > at && (!isLone || x.anyDecoded(inString, numberReach, numberReach, (*probe).needsFullReach)) &&
 			x.anyDecoded(inString, reachBehind, reachAhead, (*probe).suspects) {
 			x.doubts = append(x.doubts, inString)
 			done = max(done, x.stringEnd(inString.end, len(x.body))-overlap)
@@ -98,8 +99,13 @@ func (x *search) anyDecoded(raw extent, behind, ahead int, test func(p *probe, t
 		})
 		return holds
 	}
-	for quarters := 5; ; quarters *= 2 { // most text loses less than a fifth by decoding
-		from, to := max(raw.start-behind*quarters/4, 0), min(raw.end+ahead*quarters/4, len(x.body))
+	behind, ahead = behind+longestShape, ahead+longestShape
+	halves := 3 // most text loses less than a third by decoding
+	if bytes.Contains(x.body[raw.start:raw.end], []byte("001b")) {
+		halves = 4 // colours take more
+	}
+	for ; ; halves *= 2 {
+		from, to := max(raw.start-behind*halves/2, 0), min(raw.end+ahead*halves/2, len(x.body))
 		from = len(bytes.TrimRight(x.body[:from], `\`))
 		start, end := x.stringStart(from, raw.start), x.stringEnd(raw.end, to)
 		hasStart, hasEnd := start > from || from == 0, end < to || to == len(x.body)
@@ -120,16 +126,20 @@ func (x *search) anyDecoded(raw extent, behind, ahead int, test func(p *probe, t
 	}
 }
 
+func (p *probe) needsFullReach(text []byte, start, end int) bool {
+	return p.isSign(text, start, end) && (!p.isNumber() || p.read(text, start, end).found())
+}
+
 // suspects leaves to examine what takes more than the text within reach: a pattern, a private key, whether a key is
 // public, and a long word. An attachment is known by its first bytes.
 func (p *probe) suspects(text []byte, start, end int) bool {
-	switch {
-	case p.read == nil, p.prefix == privateKeyLabel, p.prefix == formKeyLabel:
+	if p.read == nil || p.prefix == privateKeyLabel || p.prefix == formKeyLabel {
 		return true
-	case !p.isSign(text, start, end):
+	}
+	if !p.personal && !p.isSign(text, start, end) {
 		return false
 	}
-	m, word := p.read(text, start, end), head(text[end:], reachAhead-2*longestShape)
+	m, word := p.read(text, start, end), head(text[end:], reachAhead-longestShape)
 	if m.found() && (!m.public || !p.guessable) {
 		return true
 	}
