@@ -33,12 +33,15 @@ func backslashes(text []byte) int {
 	return len(run) - len(bytes.TrimLeft(run, `\`))
 }
 
-// domainLength measures the CORP\ before a Windows user's name, whose first letter could pass for an escape.
+// domainLength measures the corp\ before a Windows user's name, whose first letter could pass for an escape.
+// In JSON that a tool has printed, it is one after localhost or before a capital.
 func domainLength(text []byte) int {
 	const longest = 15
-	name := span(head(text, longest), upper|digit|dashes)
-	if run := backslashes(text[name:]); run > 0 && isAt(text, 0, upper) && isAt(text, name+run, letter) {
-		return name + run
+	name := span(head(text, longest), urlSafe)
+	user := name + backslashes(text[name:])
+	isEscape := !isVariable(text[:name]) && (string(text[:name]) == "localhost" || isAt(text, user+1, upper))
+	if user > name && isAt(text, 0, letter) && isAt(text, user, letter) && !isEscape {
+		return user
 	}
 	return 0
 }

@@ -18,6 +18,7 @@ func TestConnectionStringsLoseOnlyTheirPassword(t *testing.T) {
 		`mssql://CORP\tester:@@@db/shop`,
 		`{"url": "mssql://CORP\\ro:@@@db/shop"}`,
 		`smb://corp\dev1:@@@files/share`,
+		`smb://corp\nick:@@@files/share`, `http://corp\robin:@@@proxy:8080`, `{"url": "mssql://Corp\\t.lee:@@@db/shop"}`,
 		"REDIS_URL=rediss://:@@@cache:6380/0",
 		"origin\thttps://dev1:@@@git.example.com/team/app.git (fetch)",
 		"mongodb://app:@@@one:27017,two:27017/shop?replicaSet=rs0",
@@ -52,6 +53,7 @@ func TestVersionsPortsAndJoinedStringsAreNoPasswords(t *testing.T) {
 		"this.password=entered;this.host=name;",
 		`import "file://C:\work\libs\@scope" or "file://D:\\work\\dev1@corp"`,
 		"see http://INTRANET\nmail:support@example.com",
+		`{"log": "see http://localhost\nmail:dev1@example.com or http://wiki\nOwner:dev1@example.com"}`,
 	} {
 		if got := s.find(turn(quoted(text)), nil); got != nil {
 			t.Errorf("%s gave %v", text, got)
