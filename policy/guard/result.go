@@ -58,7 +58,11 @@ func (s *Scanner) decide(call Call, x *search) Result {
 		blocked = blocked[:min(len(blocked), maxBlocked)]
 		return Result{Findings: blocked, Refusal: s.refusal(blocked, obstacle)}
 	}
-	return Result{Findings: newest(findingsOf(finds, usage.Redacted, usage.Warned, usage.Overridden)), Body: redact(call.Body, finds)}
+	edited := redact(call.Body, finds)
+	if edited != nil && call.Upload != nil {
+		edited = withPartLengths(edited, call.Body, call.Upload.ContentType)
+	}
+	return Result{Findings: newest(findingsOf(finds, usage.Redacted, usage.Warned, usage.Overridden)), Body: edited}
 }
 
 func (s *Scanner) actionFor(f *usage.Finding, userAllows func(usage.FindingClass, string) bool) usage.FindingAction {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"mime"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -41,6 +42,24 @@ func (x *search) searchUpload(contentType string) {
 			x.finds = append(x.finds, f)
 		}
 	}
+}
+
+// withPartLengths corrects the Content-Length of each part of a form that has one and was edited.
+func withPartLengths(edited, body []byte, contentType string) (corrected []byte) {
+	header := regexp.MustCompile(`(?i)\nContent-Length:[ \t]*(\d+)`)
+	originals, done, headers := filesIn(body, contentType), 0, 0
+	for i, file := range filesIn(edited, contentType) {
+		at, length := header.FindSubmatchIndex(edited[headers:file.start]), file.end-file.start
+		if at != nil && i < len(originals) && length != originals[i].end-originals[i].start {
+			corrected = strconv.AppendInt(append(corrected, edited[done:headers+at[2]]...), int64(length), 10)
+			done = headers + at[3]
+		}
+		headers = file.end
+	}
+	if done == 0 {
+		return edited
+	}
+	return append(corrected, edited[done:]...)
 }
 
 // isJSONFile goes by the first value, since a batch has one on each line. An INI file starts with a bracket too.

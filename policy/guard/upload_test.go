@@ -1,6 +1,9 @@
 package guard
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 func TestUploadedFilesKeepTheirForm(t *testing.T) {
 	s := scanner(t, Rules{Secrets: Redact, Personal: Redact})
@@ -18,5 +21,20 @@ func TestUploadedFilesKeepTheirForm(t *testing.T) {
 		if got := anyMarker.ReplaceAllString(string(result.Body), "§"); got != start+want+end {
 			t.Errorf("%q became %q", file, got)
 		}
+	}
+}
+
+func TestAnEditedPartStatesItsNewLength(t *testing.T) {
+	form := func(value string) []byte {
+		var body []byte
+		for _, content := range []string{"a=" + value, "batch", "\nContent-Length: 5\n" + value + "\n"} {
+			body = fmt.Appendf(body, "--b\r\ncontent-length: %d\r\nContent-Type: text/plain\r\n\r\n%s\r\n", len(content), content)
+		}
+		return append(body, "--b--\r\n"...)
+	}
+	call := Call{Body: form(samples(1)[0].secret), Upload: &Upload{ContentType: "multipart/form-data; boundary=b"}}
+	got := scanner(t, Rules{Secrets: Redact}).Scan(call).Body
+	if want := form(anyMarker.FindString(string(got))); string(got) != string(want) {
+		t.Errorf("sent %q, want %q", got, want)
 	}
 }
