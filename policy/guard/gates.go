@@ -2,8 +2,8 @@ package guard
 
 import "strings"
 
-// gate spares the decoding around a common prefix. It is given raw JSON, so it may say no only on the word of characters
-// next to the prefix that are the same in every reading.
+// gate spares the decoding around a common prefix. It is given text that may not be decoded, so it may rule out a value
+// only by characters next to the prefix that are the same in every reading.
 type gate func(raw []byte, start, end int) bool
 
 // sureAt gives such a character and its width, or else zero. It is asked only at the start of one.
@@ -47,7 +47,7 @@ func mayHoldLogin(raw []byte, _, at int) bool {
 		at += 1 + span(head(raw[at+1:], longRun), digit)
 	}
 	next, _ := sureAt(raw, at)
-	return next != '/' && next != ' ' && next != '"' && !hasPrefix(raw[at:], `\n`)
+	return next != '/' && next != ' ' && next != '"'
 }
 
 // mayBeMember rules out a word that no quote and colon follow.

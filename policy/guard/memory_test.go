@@ -14,9 +14,11 @@ func parts(text string) string {
 	for part := range slices.Chunk([]byte(text), 4000) {
 		list = append(list, `{"type":"tool_result","tool_use_id":"toolu_01","content":`+quoted(string(part))+"}")
 	}
-	// Unlike Go, the agents' JSON encoders leave these three as they are.
-	return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace("[" + strings.Join(list, ",") + "]")
+	return withoutHTMLEscapes("[" + strings.Join(list, ",") + "]")
 }
+
+// withoutHTMLEscapes writes JSON as the agents' encoders do, unlike Go's.
+var withoutHTMLEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
 
 func TestRememberingHidesNothing(t *testing.T) {
 	remembering, forgetting := scanner(t, everything(Redact)), scanner(t, everything(Redact))

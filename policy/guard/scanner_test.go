@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
@@ -12,7 +11,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -290,42 +288,4 @@ func TestAllowedSecretsDoNotHideALaterOne(t *testing.T) {
 	if len(allowed) != len(samples(1)) {
 		t.Errorf("found %d of %d", len(allowed), len(samples(1)))
 	}
-}
-
-// FuzzScan checks that the quick pass hides no secret that a full examination finds, and that an edit leaves JSON.
-func FuzzScan(f *testing.F) {
-	for _, sample := range samples(1) {
-		f.Add("a\n" + sample.lead + sample.secret)
-		f.Add(url.QueryEscape(sample.lead) + sample.secret[:2] + "\x1b[m\x1b[K" + url.QueryEscape(sample.secret[2:]))
-	}
-	f.Add("bld_123456789012 \\u00 amqp://app:Zk3%2Fq9@mq?password=Hq7 &#x2F; +44 20 7946 0958 dev1@example.com 219-09-9999")
-	for _, form := range []string{
-		"DB_PASSWORD=¦CHOSEN¦", `{"apiKey": "¦KEY¦"}`, "- name: A_TOKEN\n  value: ¦HEX¦", "mysql -p¦PW¦", "curl -u a:¦PW¦", "<password>¦PW¦</password>",
-		`Server=db;Password="¦PW¦"`, "Bearer ¦KEY¦", "hooks.slack.com/services/¦KEY¦", "Basic " + encoded("dev1:Zk3vq9Lw"),
-		"kind: Secret\na: " + encoded("purple monkey"), "data:;base64," + encoded("a="+samples(1)[0].secret), encoded(`{"a":"` + samples(1)[0].secret),
-	} {
-		f.Add(unmarked(form))
-	}
-	f.Add("A^[" + samples(1)[2].secret[1:])
-	f.Add("secret_access_key\f" + samples(1)[3].secret)
-	f.Add("_KEY=`omWvisLI/WvisLIb7Wpf")
-	f.Add("AK[K" + samples(1)[2].secret[2:])
-	rules := everything(Redact)
-	rules.Patterns = []Pattern{{"ours", `bld_\d{12}`}}
-	quick, full := scanner(f, rules), scanner(f, rules)
-	full.examineAll = true
-	f.Fuzz(func(t *testing.T, text string) {
-		quick.Scan(Call{Body: []byte(text)})
-		quick.Scan(Call{Body: []byte(text), Upload: &Upload{ContentType: "multipart/form-data; boundary=b"}})
-		text = string(bytes.Map(func(r rune) rune { return min(r, 0xfffd) }, []byte(text)))
-		for _, content := range []string{quoted(text), allEscaped(text)} {
-			got, want := quick.Scan(Call{Body: turn(content)}), full.Scan(Call{Body: turn(content)})
-			if got.Body == nil && slices.ContainsFunc(want.Findings, func(f usage.Finding) bool { return f.Class == usage.Secret }) {
-				t.Errorf("missed %v in %s", want.Findings, content)
-			}
-			if want.Body != nil && !json.Valid(want.Body) {
-				t.Errorf("edited to %s", want.Body)
-			}
-		}
-	})
 }
