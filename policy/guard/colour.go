@@ -13,8 +13,11 @@ func isAtEscape(body []byte, at int) bool {
 // isOnlyColoured spares a tool's coloured output both decodings. It reports whether a part has no sign in it once its
 // colours are gone.
 func (x *search) isOnlyColoured(part extent) bool {
-	plain, isCut := x.withoutColours(part)
-	isClean := true
+	plain, end := x.withoutColours(part)
+	if end > part.end+longestStretch {
+		return false
+	}
+	isClean, isCut := true, end < len(x.body)
 	x.each(plain, whole(plain), new(0), func(probe *probe, start, end int) bool {
 		isClean = isCut && start >= len(plain)-overlap/2 || !probe.isSign(plain, start, end) || isCutOff(plain[start:])
 		return isClean
@@ -22,16 +25,16 @@ func (x *search) isOnlyColoured(part extent) bool {
 	return isClean
 }
 
-// withoutColours gives a part and the overlap after it. It leaves in an ESC that is quoted twice, or that opens anything
-// but a plain control.
-func (x *search) withoutColours(part extent) (plain []byte, isCut bool) {
+// withoutColours gives a part and the overlap after it, and where in the body that ends. It gives up past longestStretch.
+// It leaves in an ESC that is quoted twice, or that opens anything but a plain control.
+func (x *search) withoutColours(part extent) (plain []byte, end int) {
 	const characterSet = jsonEscape + "(B" // tput puts it before a reset
 	raw, plain, from, limit := x.body, x.shown[:0], part.start, part.end+overlap
 	for at := from; ; at++ {
 		next := bytes.IndexByte(raw[at:min(limit, len(raw))], '[')
-		if next < 0 {
+		if next < 0 || limit > part.end+longestStretch {
 			x.shown = append(plain, raw[from:min(limit, len(raw))]...)
-			return x.shown, limit < len(raw)
+			return x.shown, limit
 		}
 		at += next
 		start := at - len(jsonEscape)

@@ -238,8 +238,9 @@ func readBackslashed(text []byte) (rune, int) {
 }
 
 func readPercent(text []byte) (rune, int) {
+	const longest = 16
 	at := 1
-	for hasPrefix(text[at:], "25") && span(head(text[at+2:], 2), hexadecimal) == 2 { // encoded again
+	for at < longest && hasPrefix(text[at:], "25") && span(head(text[at+2:], 2), hexadecimal) == 2 { // encoded again
 		at += 2
 	}
 	if r, ok := readNumber(text[at:], 2, 16); ok && r < utf8.RuneSelf {
@@ -321,9 +322,18 @@ func commandLength(text []byte) int {
 	return at + 1
 }
 
+const longestLink = 512
+
+// cutLength is how much of the start of text may be the rest of a long sequence: a link, or a continued line's indent.
+func cutLength(text []byte) int {
+	link := head(text, longestLink)
+	linkEnd := max(bytes.IndexByte(link, '\a'), bytes.IndexByte(link, escape))
+	indentEnd := len(text) - len(bytes.TrimLeft(text[min(len(`\u0020`), len(text)):], blanks)) // an escape may be cut too
+	return max(linkEnd, indentEnd)
+}
+
 // controlLength is how much of the text after an ESC is for the terminal.
 func controlLength(text []byte) int {
-	const longestLink = 512
 	switch byteAt(text, 0) {
 	case '(': // a character set, which tput resets with each colour
 		return min(2, len(text))

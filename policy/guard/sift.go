@@ -23,7 +23,7 @@ const (
 )
 
 // sift is all that most calls get. It notes in which strings of a JSON body there may be a value.
-// The raw text only shows where to look. What stands there is judged as examine would read it, so the two cannot differ.
+// The raw text only shows where to look: what stands there is judged decoded, as examine would read it.
 func (x *search) sift(part extent) {
 	var looked, coloured stretch
 	for from := part.start; from < part.end; {
@@ -100,11 +100,12 @@ func (x *search) anyDecoded(raw extent, behind, ahead int, test func(p *probe, t
 		return holds
 	}
 	behind, ahead = behind+longestShape, ahead+longestShape
-	halves := 3 // most text loses less than a third by decoding
-	if bytes.Contains(x.body[raw.start:raw.end], []byte("001b")) {
-		halves = 4 // colours take more
+	// The raw margins are counted in halves of those. Most text loses less than a third by decoding, and coloured text half.
+	halves := 3
+	if bytes.Contains(x.body[raw.start:raw.end], []byte(jsonEscape[len(`\u`):])) {
+		halves = 4
 	}
-	for ; ; halves *= 2 {
+	for ; halves <= 32; halves *= 2 {
 		from, to := max(raw.start-behind*halves/2, 0), min(raw.end+ahead*halves/2, len(x.body))
 		from = len(bytes.TrimRight(x.body[:from], `\`))
 		start, end := x.stringStart(from, raw.start), x.stringEnd(raw.end, to)
@@ -120,10 +121,11 @@ func (x *search) anyDecoded(raw extent, behind, ahead int, test func(p *probe, t
 		decoded, _ := fromJSON.decode(x.body[lead:end], &x.decoded, &part)
 		shownPart := part
 		shown, changed := fromTools.decode(decoded, &x.shown, &shownPart)
-		if (hasStart || shownPart.start >= behind) && (hasEnd || len(shown)-shownPart.end >= ahead) {
+		if (hasStart || shownPart.start >= behind+cutLength(decoded)) && (hasEnd || len(shown)-shownPart.end >= ahead) {
 			return search(decoded, part) || changed && search(shown, shownPart)
 		}
 	}
+	return true // so little shows that the whole string is quicker to read
 }
 
 func (p *probe) needsFullReach(text []byte, start, end int) bool {

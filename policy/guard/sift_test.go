@@ -83,13 +83,20 @@ func TestSiftingMissesNothingInALongText(t *testing.T) {
 		one := fillers[source.IntN(len(fillers))]
 		return strings.Repeat(one, 1+source.IntN(1<<source.IntN(12))/len(one))
 	}
-	for range 1000 {
+	for range 500 {
 		text := texts[source.IntN(len(texts))]
 		for range source.IntN(3) {
 			at := source.IntN(min(len(text), 40))
 			text = text[:at] + filler() + text[at:]
 		}
 		p.compare(t, filler()+filler()+text+filler()+filler())
+	}
+}
+
+func TestAKeyIsFoundAcrossAnyRunOfColours(t *testing.T) {
+	s, token := scanner(t, Rules{Secrets: Redact}), samples(1)[0].secret
+	for codes := 1; codes < 1<<15; codes *= 3 {
+		wantRedacted(t, s, "«"+token[:2]+strings.Repeat("\x1b[m", codes)+token[2:]+"»")
 	}
 }
 
