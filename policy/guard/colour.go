@@ -19,7 +19,7 @@ func (x *search) isOnlyColoured(part extent) bool {
 	}
 	isClean, isCut := true, end < len(x.body)
 	x.each(plain, whole(plain), new(0), func(probe *probe, start, end int) bool {
-		isClean = isCut && start >= len(plain)-overlap/2 || !probe.isSign(plain, start, end) || isCutOff(plain[start:])
+		isClean = isCut && start >= len(plain)-overlap/2 || !probe.isSign(plain, start, end)
 		return isClean
 	})
 	return isClean
@@ -50,10 +50,4 @@ func (x *search) withoutColours(part extent) (plain []byte, end int) {
 			}
 		}
 	}
-}
-
-// isCutOff reports whether text starts with a control that its string ends in the middle of.
-func isCutOff(text []byte) bool {
-	rest, isControl := bytes.CutPrefix(head(text, longestColour), []byte(jsonEscape))
-	return isControl && hasPrefix(bytes.TrimLeft(rest, "[;"+digits), `"`)
 }

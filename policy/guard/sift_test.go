@@ -104,7 +104,7 @@ func TestAnEscapeBesideAValueHidesNothing(t *testing.T) {
 	s := scanner(t, everything(Redact))
 	for _, form := range []string{
 		"password>'¦PW¦\x1b", `DB_PASSWORD='«k7R",q2vLx9Tz»`, `DB_PASSWORD='«k7Rq2v"}Lx9Tz»`, `{"log":"API_KEY='¦KEY¦"}`,
-		"Bearer\u00a0«q" + samples(4)[0].secret[4:] + "»", "mysql " + strings.Repeat("\x00", 2000) + "-p¦PW¦",
+		"ssn:\x1b«219099999»", "Bearer\u00a0«q" + samples(4)[0].secret[4:] + "»", "mysql " + strings.Repeat("\x00", 2000) + "-p¦PW¦",
 	} {
 		wantRedacted(t, s, withValues(form))
 	}
