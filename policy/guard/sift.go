@@ -102,7 +102,7 @@ func (x *search) anyDecoded(raw extent, behind, ahead int, test func(p *probe, t
 	behind, ahead = behind+longestShape, ahead+longestShape
 	// The raw margins are counted in halves of those. Most text loses less than a third by decoding, and coloured text half.
 	halves := 3
-	if bytes.Contains(x.body[raw.start:raw.end], []byte(jsonEscape[len(`\u`):])) {
+	if bytes.Contains(head(x.body[raw.start:raw.end], overlap), []byte(jsonEscape[len(`\u`):])) {
 		halves = 4
 	}
 	for ; halves <= 32; halves *= 2 {
