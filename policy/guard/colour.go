@@ -10,29 +10,31 @@ func isAtEscape(body []byte, at int) bool {
 	return hasPrefix(body[at:], jsonEscape) || hasSuffix(body[:at], jsonEscape)
 }
 
-// suspectsColoured spares a tool's coloured output both decodings, since readers cope with the JSON that is left without
-// the colours. It answers for all the colours' probes in that text. Any other disguise gets a window of its own.
-func (x *search) suspectsColoured(raw []byte) (suspect bool) {
-	plain, isPlain := withoutColours(raw, &x.shown), true
+// isOnlyColoured spares a tool's coloured output both decodings. It reports whether a part has no sign in it once its
+// colours are gone.
+func (x *search) isOnlyColoured(part extent) bool {
+	plain, end := x.withoutColours(part)
+	if end > part.end+longestStretch {
+		return false
+	}
+	isClean, isCut := true, end < len(x.body)
 	x.each(plain, whole(plain), new(0), func(probe *probe, start, end int) bool {
-		if probe.isColour {
-			isPlain = !probe.disguise(plain, start) || isCutOff(plain[start:])
-		}
-		suspect = probe.disguise == nil && probe.suspect(plain, start, end).found()
-		return isPlain && !suspect
+		isClean = isCut && start >= len(plain)-overlap/2 || !probe.isSign(plain, start, end)
+		return isClean
 	})
-	return suspect || !isPlain && x.suspectsDecoded(raw)
+	return isClean
 }
 
-// withoutColours leaves in an ESC that is quoted twice, or that opens anything but a plain control.
-func withoutColours(raw []byte, room *[]byte) []byte {
+// withoutColours gives a part and the overlap after it, and where in the body that ends. It gives up past longestStretch.
+// It leaves in an ESC that is quoted twice, or that opens anything but a plain control.
+func (x *search) withoutColours(part extent) (plain []byte, end int) {
 	const characterSet = jsonEscape + "(B" // tput puts it before a reset
-	plain, from := (*room)[:0], 0
-	for at := 0; ; at++ {
-		next := bytes.IndexByte(raw[at:], '[')
-		if next < 0 {
-			*room = append(plain, raw[from:]...)
-			return *room
+	raw, plain, from, limit := x.body, x.shown[:0], part.start, part.end+overlap
+	for at := from; ; at++ {
+		next := bytes.IndexByte(raw[at:min(limit, len(raw))], '[')
+		if next < 0 || limit > part.end+longestStretch {
+			x.shown = append(plain, raw[from:min(limit, len(raw))]...)
+			return x.shown, limit
 		}
 		at += next
 		start := at - len(jsonEscape)
@@ -43,13 +45,9 @@ func withoutColours(raw []byte, room *[]byte) []byte {
 			start -= len(characterSet)
 		}
 		if length := commandLength(raw[at:]); length > 0 && (start == 0 || raw[start-1] != '\\') {
-			plain, from = append(plain, raw[from:start]...), at+length
+			if plain, from = append(plain, raw[from:start]...), at+length; from > part.end {
+				limit += from - start
+			}
 		}
 	}
-}
-
-// isCutOff reports whether text starts with a control that its string ends in the middle of.
-func isCutOff(text []byte) bool {
-	rest, isControl := bytes.CutPrefix(head(text, longestColour), []byte(jsonEscape))
-	return isControl && hasPrefix(bytes.TrimLeft(rest, "[;"+digits), `"`)
 }

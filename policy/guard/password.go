@@ -12,9 +12,9 @@ const longestCredentials = 4096
 // shortestUserToken is for https://TOKEN@host. It is longer than the public key in a DSN of Sentry's.
 const shortestUserToken = 36
 
-func password(prefix string, read reader) kind {
+func password(prefix string, read reader, mayHold gate) kind {
 	return kind{
-		name: "password in a connection URL", prefix: prefix, anyCase: strings.HasSuffix(prefix, "="), read: read,
+		name: "password in a connection URL", prefix: prefix, anyCase: strings.HasSuffix(prefix, "="), read: read, mayHold: mayHold,
 		guessable: true, unmarked: true, vagueness: inURL,
 	}
 }
@@ -33,12 +33,15 @@ func backslashes(text []byte) int {
 	return len(run) - len(bytes.TrimLeft(run, `\`))
 }
 
-// domainLength measures the CORP\ before a Windows user's name, whose first letter could pass for an escape.
+// domainLength measures the corp\ before a Windows user's name, whose first letter could pass for an escape.
+// In JSON that a tool has printed, it is one after localhost or before a capital.
 func domainLength(text []byte) int {
 	const longest = 15
-	name := span(head(text, longest), upper|digit|dashes)
-	if run := backslashes(text[name:]); run > 0 && isAt(text, 0, upper) && isAt(text, name+run, letter) {
-		return name + run
+	name := span(head(text, longest), urlSafe)
+	user := name + backslashes(text[name:])
+	isEscape := !isVariable(text[:name]) && (string(text[:name]) == "localhost" || isAt(text, user+1, upper))
+	if user > name && isAt(text, 0, letter) && isAt(text, user, letter) && !isEscape {
+		return user
 	}
 	return 0
 }
@@ -108,15 +111,16 @@ func readDSNPassword(text []byte, start, _ int) match {
 
 // readPasswordParameter reads the password=… of a JDBC URL, or of a connection string for ADO.NET, ODBC or libpq.
 func readPasswordParameter(text []byte, start, end int) match {
-	line := lineBefore(text, start, 300)
+	line, rest := tail(text[:start], 300), head(text[end:], 200)
+	for _, lineBreak := range [...]string{"\n", `\n`} {
+		if at := bytes.LastIndex(line, []byte(lineBreak)); at >= 0 {
+			line = line[at+len(lineBreak):]
+		}
+		rest, _, _ = bytes.Cut(rest, []byte(lineBreak))
+	}
 	separator := byteAt(line, len(line)-1)
 	if hasSuffix(line, `\u0026`) {
 		separator = '&'
-	}
-	const reach = 200
-	rest := leading(text[end:], reach)
-	for _, lineBreak := range [...]string{"\n", `\n`} {
-		rest, _, _ = bytes.Cut(rest, []byte(lineBreak))
 	}
 	ends := "&;#)"
 	switch {

@@ -28,18 +28,23 @@ func personalKinds(names []string) (kinds []kind) {
 		const inIBAN = upperLetters + digits + " -"
 		kinds = append(kinds, kind{
 			name: "IBAN", shape: []string{upperLetters, upperLetters, digits, digits, inIBAN, inIBAN}, read: readIBAN,
-			behind: allBut(lowerLetters+upperLetters+digits) + "nrtce6mK", // the ends of escapes and colours
+			behind: allBut(lowerLetters+upperLetters+digits) + "nrtbf", // the ends of escapes
 		})
 	}
 	if slices.Contains(names, "email") {
 		const inName = lowerLetters + upperLetters + digits
-		kinds = append(kinds, kind{name: "e-mail address", shape: []string{"@", inName, inName + "-."}, read: readEmail})
+		kinds = append(kinds, kind{name: emailAddress, shape: []string{"@", inName, inName + "-."}, read: readEmail})
 	}
 	for i := range kinds {
 		kinds[i].personal, kinds[i].guessable, kinds[i].vagueness = true, true, byDigits
+		if kinds[i].isNumber() {
+			kinds[i].mayHold = isOutsideData
+		}
 	}
 	return kinds
 }
+
+func (k *kind) isNumber() bool { return k.personal && k.name != emailAddress }
 
 // beforeNumber lists the bytes after which a number may start: punctuation, the letters of \n, \r and \t, and the last
 // byte of any character beyond ASCII.
@@ -120,7 +125,10 @@ func readEmail(text []byte, at, _ int) match {
 	return match{start: start, end: end, detail: &detail{value: bytes.ToLower(text[start:end])}}
 }
 
-const phoneNumber = "phone number"
+const (
+	phoneNumber  = "phone number"
+	emailAddress = "e-mail address"
+)
 
 func phoneFormats() []format {
 	labels := []string{"phone", "tel", "telephone", "mobile", "cell", "fax"}

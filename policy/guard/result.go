@@ -58,7 +58,11 @@ func (s *Scanner) decide(call Call, x *search) Result {
 		blocked = blocked[:min(len(blocked), maxBlocked)]
 		return Result{Findings: blocked, Refusal: s.refusal(blocked, obstacle)}
 	}
-	return Result{Findings: newest(findingsOf(finds, usage.Redacted, usage.Warned, usage.Overridden)), Body: redact(call.Body, finds)}
+	edited := redact(call.Body, finds)
+	if edited != nil && call.Upload != nil {
+		edited = withPartLengths(edited, call.Body, call.Upload.ContentType)
+	}
+	return Result{Findings: newest(findingsOf(finds, usage.Redacted, usage.Warned, usage.Overridden)), Body: edited}
 }
 
 func (s *Scanner) actionFor(f *usage.Finding, userAllows func(usage.FindingClass, string) bool) usage.FindingAction {
@@ -102,13 +106,13 @@ func (x *search) withEchoes(finds []find) []find {
 			continue
 		}
 		seen[f.unmarked] = true
-		for at := x.quoteBefore(f.start) + 1; x.counts[f.Class] <= maxFinds; at = f.end {
+		for at := x.stringStart(0, f.start); x.counts[f.Class] <= maxFinds; at = f.end {
 			next := bytes.Index(x.body[at:], value)
 			if next < 0 {
 				break
 			}
 			f.start, f.end, f.within = at+next, at+next+len(value), nil
-			if !x.isEscaped(f.start) && startsWord(x.body[:f.start]) && !isAt(x.body, f.end, alphanumeric) {
+			if !isEscaped(x.body, f.start) && startsWord(x.body[:f.start]) && !isAt(x.body, f.end, alphanumeric) {
 				finds = append(finds, f)
 				x.counts[f.Class]++
 			}
