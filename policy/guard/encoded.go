@@ -3,7 +3,6 @@ package guard
 import (
 	"bytes"
 	b64 "encoding/base64"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -178,10 +177,8 @@ func (x *search) addWrapped(k *kind, text []byte, m match) {
 func (x *search) findsInFile(file []byte, isJSON bool) []find {
 	inner := x.newSearch(file)
 	defer inner.release()
-	inner.isJSON, inner.depth = isJSON, x.depth+1
-	maps.Copy(inner.counts, x.counts)
+	inner.isJSON, inner.depth, inner.tally = isJSON, x.depth+1, x.tally
 	inner.run()
-	maps.Copy(x.counts, inner.counts)
 	return inner.finds
 }
 

@@ -1,19 +1,13 @@
 package guard
 
 import (
-	"bytes"
 	"hash/maphash"
-	"strings"
 	"sync/atomic"
 	"unsafe"
 )
 
-const (
-	// shortestPiece is long enough that finding a piece's end costs little beside hashing it.
-	shortestPiece = 8 << 10
-	// rememberedPieces make up some 100 MB of conversations.
-	rememberedPieces = 8 << 10
-)
+// rememberedPieces make up some 100 MB of conversations.
+const rememberedPieces = 8 << 10
 
 // memory knows pieces of bodies that held nothing, since an agent resends its whole conversation with each turn.
 // It keeps only 64-bit hashes under a random seed, so a new piece is taken for a known one once in 2^64 times.
@@ -32,18 +26,3 @@ func (m *memory) hash(piece []byte) uint64 {
 
 func (m *memory) knows(hash uint64) bool { return m.clean[hash%rememberedPieces].Load() == hash }
 func (m *memory) learn(hash uint64)      { m.clean[hash%rememberedPieces].Store(hash) }
-
-// pieceLength gives the first piece of JSON. It stops short of a quote that is not escaped and opens no member's value.
-// No find spans such a quote or depends on what is beyond it, so each piece can be searched by itself.
-func pieceLength(text []byte) int {
-	for at := shortestPiece; at < len(text); at++ {
-		next := bytes.IndexByte(text[at:], '}')
-		if next < 0 {
-			break
-		}
-		if at += next; text[at-1] == '"' && strings.IndexByte(`\: `, text[at-2]) < 0 {
-			return at - 1
-		}
-	}
-	return len(text)
-}

@@ -2,6 +2,8 @@ package guard
 
 import (
 	"bytes"
+	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -59,5 +61,26 @@ func TestValuesPastAFloodAreNotRememberedAsClean(t *testing.T) {
 	s.Scan(Call{Body: turn(`[{"text":"` + strings.Repeat("a@b.cc ", maxFinds) + `a"},` + later[1:])})
 	if got := s.Scan(Call{Body: turn(`[{"text":"` + strings.Repeat("word ", 2000) + `a"},` + later[1:])}); got.Body == nil || bytes.Contains(got.Body, []byte("dev1@example.com")) {
 		t.Error("an address was sent")
+	}
+}
+
+func TestScoutsHideNothing(t *testing.T) {
+	alone, random := scanner(t, everything(Redact)), rand.New(rand.NewPCG(1, 2))
+	alone.memory = nil
+	for round := range 20 {
+		var text strings.Builder
+		for _, sample := range samples(1)[:round%8] {
+			fmt.Fprint(&text, strings.Repeat(" word", random.IntN(20_000)), " ", sample.secret, " ")
+		}
+		for text.Len() < 4*worthScouts {
+			fmt.Fprint(&text, " word", random.Int32N(1000))
+		}
+		body := turn(parts(text.String() + " dev1@example.com"))
+		want, helped := alone.Scan(Call{Body: body}), scanner(t, everything(Redact))
+		for range 2 {
+			if got := helped.Scan(Call{Body: body}); len(got.Findings) == 0 || !reflect.DeepEqual(got, want) {
+				t.Fatalf("round %d gave %v, want %v", round, got.Findings, want.Findings)
+			}
+		}
 	}
 }

@@ -49,10 +49,8 @@ func (s *Scanner) decide(call Call, x *search) Result {
 		}
 	}
 	blocked := findingsOf(finds, usage.Blocked)
-	for class, count := range x.counts {
-		if count > maxFinds && s.rules.ModeFor(class) != Warn && len(blocked) == 0 {
-			return Result{Refusal: tooMany}
-		}
+	if x.tally.hopeless && len(blocked) == 0 {
+		return Result{Refusal: tooMany}
 	}
 	if len(blocked) > 0 {
 		blocked = blocked[:min(len(blocked), maxBlocked)]
@@ -106,15 +104,14 @@ func (x *search) withEchoes(finds []find) []find {
 			continue
 		}
 		seen[f.unmarked] = true
-		for at := x.stringStart(0, f.start); x.counts[f.Class] <= maxFinds; at = f.end {
+		for at := x.stringStart(0, f.start); !x.tally.hopeless; at = f.end {
 			next := bytes.Index(x.body[at:], value)
 			if next < 0 {
 				break
 			}
 			f.start, f.end, f.within = at+next, at+next+len(value), nil
-			if !isEscaped(x.body, f.start) && startsWord(x.body[:f.start]) && !isAt(x.body, f.end, alphanumeric) {
+			if !isEscaped(x.body, f.start) && startsWord(x.body[:f.start]) && !isAt(x.body, f.end, alphanumeric) && x.count(f.Class) {
 				finds = append(finds, f)
-				x.counts[f.Class]++
 			}
 		}
 	}

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// maxFinds bounds memory. It holds for each class, so that a flood of one hides nothing of the other.
-	maxFinds     = 200_000
 	largestSpare = 1 << 20
 
 	byteOrderMark = "\xef\xbb\xbf"
@@ -46,18 +44,20 @@ type search struct {
 
 	doubts []extent
 	finds  []find
-	counts map[usage.FindingClass]int
+	tally  *tally // its own, or that of the search that it is inside
+	own    tally
 
 	decoded, shown []byte // room for the two decodings
 	mentioned      []bool // by custom pattern
 }
 
-var searches = sync.Pool{New: func() any { return &search{counts: map[usage.FindingClass]int{}} }}
+var searches = sync.Pool{New: func() any { return new(search) }}
 
 func (s *Scanner) newSearch(body []byte) *search {
 	x := searches.Get().(*search)
 	first := byteAt(bytes.TrimLeft(bytes.TrimPrefix(body, []byte(byteOrderMark)), " \t\r\n"), 0)
 	x.Scanner, x.body, x.isJSON = s, body, strings.IndexByte(`{["`, first) >= 0
+	x.tally = &x.own
 	x.mentioned = slices.Grow(x.mentioned[:0], len(s.customs))[:len(s.customs)]
 	return x
 }
@@ -73,35 +73,10 @@ func (x *search) outer() *decoding {
 // release returns the search to the pool, without the body.
 func (x *search) release() {
 	x.Scanner, x.body, x.finds, x.doubts, x.depth = nil, nil, nil, x.doubts[:0], 0
-	if clear(x.counts); cap(x.decoded)+cap(x.shown)+cap(x.doubts) > largestSpare {
+	if x.own.end(); cap(x.decoded)+cap(x.shown)+cap(x.doubts) > largestSpare {
 		x.decoded, x.shown, x.doubts = nil, nil, nil
 	}
 	searches.Put(x)
-}
-
-// run leaves the finds in the order of the body.
-func (x *search) run() {
-	body := x.body
-	if !x.isJSON || len(body) < shortestPiece || x.memory == nil {
-		x.searchBody()
-		return
-	}
-	for start := 0; start < len(body); start += len(x.body) {
-		x.body = body[start : start+pieceLength(body[start:])]
-		hash, first := x.memory.hash(x.body), len(x.finds)
-		if x.memory.knows(hash) {
-			continue
-		}
-		x.searchBody()
-		for i := first; i < len(x.finds); i++ {
-			x.finds[i].start, x.finds[i].end = start+x.finds[i].start, start+x.finds[i].end
-		}
-		// Past maxFinds, values are counted and not kept.
-		if len(x.finds) == first && max(x.counts[usage.Secret], x.counts[usage.Personal]) <= maxFinds {
-			x.memory.learn(hash)
-		}
-	}
-	x.body = body
 }
 
 func (x *search) searchBody() {
@@ -124,7 +99,7 @@ func (x *search) searchBody() {
 		if doubt.start > done {
 			done = x.stringStart(done, doubt.start)
 		}
-		for done < doubt.end {
+		for done < doubt.end && !x.tally.hopeless {
 			end := x.stringEnd(done, len(x.body))
 			x.examine(x.nameBefore(done), done, end)
 			done = end + 1
@@ -211,7 +186,7 @@ func (x *search) collect(text []byte, from int, isShown bool) {
 		case start >= manifestEnd:
 			manifestEnd = x.addManifest(&probe.kind, text, manifestEnd, start)
 		}
-		return true
+		return !x.tally.hopeless
 	})
 	x.collectCustom(text, from)
 }
@@ -237,7 +212,7 @@ func (x *search) add(kind *kind, text []byte, m match) {
 	if kind.personal {
 		f.Class = usage.Personal
 	}
-	if x.counts[f.Class]++; x.counts[f.Class] > maxFinds {
+	if !x.count(f.Class) {
 		return
 	}
 	if d.value == nil {
