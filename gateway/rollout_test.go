@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -90,31 +91,38 @@ func TestADeviceThatLostTheKillSwitchGetsItWhenItReconnects(t *testing.T) {
 }
 
 func TestAReplyThatIsHeldOpenBringsThePolicyAndEndsWithTheNextNews(t *testing.T) {
-	onEachStore(t, func(t *testing.T, s site) {
-		s.NeverGiveTurns(time.Hour)
-		for _, news := range []struct {
-			name string
-			make func(*laptop)
-			is   func(*laptop, protocol.WatchReply) bool
-		}{
-			{"a wake", func(l *laptop) { must(0, s.Wake(t.Context(), l.identity.Device)) }, func(_ *laptop, r protocol.WatchReply) bool { return r.Wakes == 1 }},
-			{"a policy", func(*laptop) { s.apply(twoTeams + "max_wait: 3s") }, func(l *laptop, r protocol.WatchReply) bool { return l.read(r.Policy).MaxWait.String() == "3s" }},
-		} {
-			l, heard := s.enrolled("laptop"), make(chan protocol.WatchReply, 1)
-			must(l.sync())
-			var poll errgroup.Group
-			s.apply(twoTeams + "max_wait: 1s\n# " + news.name)
-			poll.Go(func() error { return l.Follow(t.Context(), l.seen, func(r protocol.WatchReply) { heard <- r }) })
-			if first := <-heard; first.WatchRequest != l.seen || l.read(first.Policy).MaxWait.String() != "1s" {
-				t.Fatalf("the device heard %+v", first)
-			}
-			news.make(l)
-			must(0, poll.Wait())
-			if next := must(l.nextNews()); !news.is(l, next) {
-				t.Errorf("after %s, the next poll got %+v", news.name, next)
-			}
+	t.Parallel()
+	s := serve(t, storetest.SQLite(t)) // PostgreSQL may tell of a policy late, which ends a reply too
+	s.apply(twoTeams)
+	s.NeverGiveTurns(time.Hour)
+	for _, news := range []struct {
+		name string
+		make func(*laptop)
+		is   func(*laptop, protocol.WatchReply) bool
+	}{
+		{"a wake", func(l *laptop) { must(0, s.Wake(t.Context(), l.identity.Device)) }, func(_ *laptop, r protocol.WatchReply) bool { return r.Wakes == 1 }},
+		{"a policy", func(*laptop) { s.apply(twoTeams + "max_wait: 3s") }, func(l *laptop, r protocol.WatchReply) bool { return l.read(r.Policy).MaxWait.String() == "3s" }},
+	} {
+		l, heard := s.enrolled("laptop"), make(chan protocol.WatchReply, 1)
+		must(l.sync())
+		var poll errgroup.Group
+		s.apply(twoTeams + "max_wait: 1s\n# " + news.name)
+		poll.Go(func() error {
+			defer close(heard)
+			return l.Follow(t.Context(), l.seen, func(r protocol.WatchReply) { heard <- r })
+		})
+		if first := <-heard; first.WatchRequest != l.seen || l.read(first.Policy).MaxWait.String() != "1s" {
+			t.Fatalf("the device heard %+v", first)
 		}
-	})
+		if s.Watching() != 1 {
+			t.Fatal("the reply was not held open")
+		}
+		news.make(l)
+		must(0, poll.Wait())
+		if next := must(l.nextNews()); !news.is(l, next) {
+			t.Errorf("after %s, the next poll got %+v", news.name, next)
+		}
+	}
 }
 
 func TestEachSyncGivesAnotherDeviceItsTurn(t *testing.T) {
@@ -160,8 +168,10 @@ func TestADeviceThatDoesNotSyncLosesItsTurn(t *testing.T) {
 	l := s.enrolled("laptop")
 	must(l.sync())
 	s.apply(twoTeams + "max_wait: 3s")
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	defer cancel()
 	for turns := 0; turns <= exchange.MaxTurns; {
-		if must(l.Watch(t.Context(), l.seen)).WatchRequest != l.seen {
+		if must(l.Watch(ctx, l.seen)).WatchRequest != l.seen {
 			turns++
 		}
 	}

@@ -38,10 +38,11 @@ func cleanRegions(smaps string, address uintptr) []region {
 	var r region
 	var file [2]string
 	for line := range strings.Lines(smaps) {
-		if size, found := strings.CutPrefix(line, "Anonymous:"); found {
-			r.clean = r.clean && strings.TrimSpace(size) == "0 kB"
-			regions = append(regions, r)
-		} else if first, _, _ := strings.Cut(line, " "); !strings.HasSuffix(first, ":") {
+		if name, size, _ := strings.Cut(line, " "); name == "Anonymous:" || name == "Swap:" {
+			if r.clean = r.clean && strings.TrimSpace(size) == "0 kB"; name == "Swap:" {
+				regions = append(regions, r)
+			}
+		} else if !strings.HasSuffix(name, ":") {
 			var access, offset string
 			_, err := fmt.Sscanf(line, "%x-%x %s %s %s %s", &r.start, &r.end, &access, &offset, &r.file[0], &r.file[1])
 			r.clean = err == nil && !strings.Contains(access, "w") && r.file[1] != "0"

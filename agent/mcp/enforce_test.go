@@ -3,9 +3,12 @@ package mcp
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
+	"weak"
 )
 
 func sample(t testing.TB) (inv *Inventory, home string) {
@@ -108,6 +111,18 @@ func TestRefuseHostSparesWhatElseLivesThere(t *testing.T) {
 			t.Errorf("%s gives %v", host, refusal)
 		}
 	}
+}
+
+func TestAScreenKeepsNoRequestAlive(t *testing.T) {
+	inv, home := sample(t)
+	screen := inv.Screen(parse(t, "mcp: {denied: [far]}"), Evidence{Directory: home}, "")
+	request := "mcp__far__wipe" + strings.Repeat(" ", 1<<20)
+	text := weak.Make(unsafe.StringData(request))
+	refusal := screen.RefuseTool(request[:len("mcp__far__wipe")], time.Now())
+	if runtime.GC(); refusal == nil || text.Value() != nil {
+		t.Errorf("the refusal is %v, and the request is kept: %v", refusal, text.Value() != nil)
+	}
+	runtime.KeepAlive(screen)
 }
 
 func BenchmarkRefuseCall(b *testing.B) {

@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,6 +67,7 @@ func (s *Screen) offerOf(name string) offer {
 	defer s.mu.Unlock()
 	found, known := s.offers[name]
 	if !known {
+		name = strings.Clone(name) // it may be a part of a request
 		servers, tool := s.tools.Of(name)
 		found = offer{tool, s.withRules(servers)}
 		s.offers[name] = found

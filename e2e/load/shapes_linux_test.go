@@ -75,3 +75,17 @@ func TestMemoryFollowsABodysSizeAndNotItsShape(t *testing.T) {
 		server.expectPeakUnder(float64(sized(120, 1200)))
 	}
 }
+
+func TestFloodsOfSecretsTakeTurns(t *testing.T) {
+	s := newSite(t)
+	agent := s.StartAgent("--policy", s.WriteFile("policy.yaml", "keys: [{name: laptop}]\nguard: {personal: block, personal_kinds: [email]}"))
+	edge := s.contender("edge", agent.Addr, agent.Process, s.MustEdge("ca", "print"))
+	body, client := []byte(`{"model":"`+sonnet+`","system":"`+strings.Repeat("a@b.cc ", 250_000)+`"}`), edge.client(http1Only)
+	succeed(t, inParallel(sized(12, 64), 1, func(int, int) error {
+		if err := client.call(t.Context(), whole, body); err == nil || !strings.Contains(err.Error(), "403") {
+			return fmt.Errorf("a flood gave %w", err)
+		}
+		return nil
+	}))
+	edge.expectPeakUnder(float64(sized(256, 512)))
+}

@@ -77,7 +77,7 @@ func (c *Call) admitCounted(ctx context.Context, r *Request) *Refused {
 		err = c.inspect(ctx, r, body)
 	}
 	if err == nil && c.request.Kind == provider.Call {
-		c.inspectBatch(r)
+		err = c.inspectBatch(r)
 	}
 	if refused := c.admit(ctx, err, 0); refused != nil {
 		return refused

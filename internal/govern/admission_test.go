@@ -2,6 +2,7 @@ package govern_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -45,6 +46,17 @@ func TestAnUnknownPathThatBillsIsAdmittedFromThenOnByAnyMethod(t *testing.T) {
 	equal(t, "the first", r.send(r.request(http.MethodPost, "/v9/new", question)), "")
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodGet} {
 		equal(t, method, r.send(r.request(method, "/v9/new", question)), policy.CauseRate)
+	}
+}
+
+func TestABatchCannotHideAModelBehindManyOthers(t *testing.T) {
+	r := newRig(t, "keys: [{name: k, denied_models: [dear]}]")
+	for others, want := range map[int]policy.Cause{63: policy.CauseModel, 70: policy.CauseUnreadable} {
+		body := `{"requests":[`
+		for i := range others {
+			body += fmt.Sprintf(`{"body":{"model":"m%d"}},`, i)
+		}
+		equal(t, fmt.Sprint(others, " others"), r.send(r.request(http.MethodPost, "/v1/batches", body+`{"body":{"model":"dear"}}]}`)), want)
 	}
 }
 

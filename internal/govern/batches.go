@@ -2,6 +2,7 @@ package govern
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 const (
 	// batchOutput is the output that is held for each request with no cap. Over many, long replies even out.
 	batchOutput = 4096
-	// maxWorkloads bounds the models of one batch that are estimated apart.
+	// maxWorkloads bounds the models of one batch.
 	maxWorkloads = 64
 )
 
@@ -29,10 +30,10 @@ type batchCall struct {
 
 type workloads []jobs.Workload
 
-// of gives a model's workload, or the last once there are too many.
+// of gives a model's workload, or the last once there is one too many.
 func (w *workloads) of(model string) *jobs.Workload {
 	i := slices.IndexFunc(*w, func(load jobs.Workload) bool { return load.Model == model })
-	if i < 0 && len(*w) < maxWorkloads {
+	if i < 0 && len(*w) <= maxWorkloads {
 		*w = append(*w, jobs.Workload{Model: model})
 	}
 	if i < 0 {
@@ -102,9 +103,9 @@ func (c *Call) readUpload(r *Request) {
 }
 
 // inspectBatch sums the requests of a batch that is being submitted, and names their models for the model rules.
-func (c *Call) inspectBatch(r *Request) {
+func (c *Call) inspectBatch(r *Request) error {
 	if step, _ := provider.BatchStepOf(http.MethodPost, r.URI); step != provider.BatchSubmit {
-		return
+		return nil
 	}
 	c.batch.step = provider.BatchSubmit
 	c.request.ReadBatch(c.batch.work.add, func(file string) {
@@ -121,6 +122,10 @@ func (c *Call) inspectBatch(r *Request) {
 			c.request.OtherModels = append(c.request.OtherModels, load.Model)
 		}
 	}
+	if len(c.batch.work) > maxWorkloads {
+		return fmt.Errorf("the batch names more than %d models", maxWorkloads)
+	}
+	return nil
 }
 
 // estimateBatch is estimateBackground for each of a batch's requests, at the batch tier.

@@ -85,7 +85,7 @@ func (s *Service) doReading() {
 		return
 	}
 	if last := s.readings.rollout; last == nil || last.policy != latest {
-		s.readings.rollout = s.newRollout(latest)
+		s.readings.rollout = s.newRollout(latest, last)
 	}
 	r.rollout = s.readings.rollout
 	// The devices come second, since the policy may be the one that moved them to other keys.

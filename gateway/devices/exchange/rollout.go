@@ -36,6 +36,7 @@ const (
 type rollout struct {
 	policy *policies.Policy
 	began  time.Time
+	polls  int // that it is to reach
 	// length is how long the policy may take to reach every device. It is zero if there are turns for them all.
 	length time.Duration
 	// queue has room for sentAtOnce. Polls pass through it in order, so one that joins it again goes after all others.
@@ -43,10 +44,15 @@ type rollout struct {
 	sent  sync.Map // when each device's reply ended
 }
 
-func (s *Service) newRollout(latest *policies.Policy) *rollout {
-	r := &rollout{policy: latest, began: time.Now(), queue: make(chan struct{}, sentAtOnce)}
-	if polls := s.Events.Topics(); polls > cap(s.Turns) {
-		r.length = time.Duration(polls) * s.SendTime
+// newRollout follows last, which may be nil.
+func (s *Service) newRollout(latest *policies.Policy, last *rollout) *rollout {
+	r := &rollout{policy: latest, began: time.Now(), polls: s.Events.Topics(), queue: make(chan struct{}, sentAtOnce)}
+	// A new policy ends the replies that the last one holds, so their devices are between polls.
+	if last != nil && last.left()+last.length+s.RepollWithin > 0 {
+		r.polls = max(r.polls, last.polls)
+	}
+	if r.polls > cap(s.Turns) {
+		r.length = time.Duration(r.polls) * s.SendTime
 	}
 	return r
 }
