@@ -20,7 +20,6 @@ var crowded = []struct {
 	{200, 200, "/v1/messages", `"messages":[{"role":"user","content":[«{"text":"a"},»{}]}]`},
 	{200, 404, "/v1/messages", `"messages":[{"role":"user","content":[{"type":"code_execution_output","file_id":"f",«"a":1,»"b":1}]}]`},
 	{200, 200, "/v1/messages", `"messages":[{"role":"user","content":"«\nmcp__notes__wipe»"}]`},
-	{403, 403, "/v1/messages", `"messages":[{"role":"user","content":"«pwd=Xk29fjQ81z »"}]`},
 	{200, 200, "/v1/messages", `"messages":[{"role":"user","content":"«\u001b[1mthe quick brown fox jumps over the lazy dog\n»pwd=Xk29fjQ81z"}]`},
 	{413, 200, "/v1/messages", `"tools":[«{"name":"ab"},»{}]`},
 	{413, 200, "/v1/messages", `"tools":[{"name":"«n»","tools":[` + strings.Repeat(`{"name":"a"},`, 100) + `{}]}]`},

@@ -104,5 +104,6 @@ func (s *Scanner) Scan(call Call) Result {
 	if len(search.finds) == 0 {
 		return Result{}
 	}
+	search.shrink() // before redacting makes another copy
 	return s.decide(call, search)
 }

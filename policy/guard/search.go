@@ -73,10 +73,16 @@ func (x *search) outer() *decoding {
 // release returns the search to the pool, without the body.
 func (x *search) release() {
 	x.Scanner, x.body, x.finds, x.doubts, x.depth = nil, nil, nil, x.doubts[:0], 0
-	if x.own.end(); cap(x.decoded)+cap(x.shown)+cap(x.doubts) > largestSpare {
+	x.own.end()
+	x.shrink()
+	searches.Put(x)
+}
+
+// shrink lets go of room that a long string needed.
+func (x *search) shrink() {
+	if cap(x.decoded)+cap(x.shown)+cap(x.doubts) > largestSpare {
 		x.decoded, x.shown, x.doubts = nil, nil, nil
 	}
-	searches.Put(x)
 }
 
 func (x *search) searchBody() {
