@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/edge-governance/edge/internal/usage"
@@ -104,6 +105,8 @@ func (s *Scanner) Scan(call Call) Result {
 	if len(search.finds) == 0 {
 		return Result{}
 	}
-	search.shrink() // before redacting makes another copy
+	if search.shrink() > worthCollecting {
+		runtime.GC()
+	}
 	return s.decide(call, search)
 }

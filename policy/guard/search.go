@@ -12,6 +12,8 @@ import (
 
 const (
 	largestSpare = 1 << 20
+	// worthCollecting is room whose place a redacted copy must take, for a process to stay within its bound.
+	worthCollecting = 64 << 20
 
 	byteOrderMark = "\xef\xbb\xbf"
 )
@@ -78,11 +80,12 @@ func (x *search) release() {
 	searches.Put(x)
 }
 
-// shrink lets go of room that a long string needed.
-func (x *search) shrink() {
-	if cap(x.decoded)+cap(x.shown)+cap(x.doubts) > largestSpare {
-		x.decoded, x.shown, x.doubts = nil, nil, nil
+// shrink lets go of room that a long string needed, and says how much.
+func (x *search) shrink() (freed int) {
+	if room := cap(x.decoded) + cap(x.shown) + cap(x.doubts); room > largestSpare {
+		x.decoded, x.shown, x.doubts, freed = nil, nil, nil, room
 	}
+	return freed
 }
 
 func (x *search) searchBody() {
